@@ -1,0 +1,2 @@
+add_executable(bench_model model.cpp)
+target_link_libraries(bench_model PRIVATE isobar_test_support)

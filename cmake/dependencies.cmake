@@ -1,0 +1,18 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+block()
+  if(ISOBAR_STATIC)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  endif()
+  find_package(OpenSSL 3 REQUIRED)
+  find_package(SQLite3 REQUIRED)
+endblock()
+set(Protobuf_USE_STATIC_LIBS ${ISOBAR_STATIC})
+find_package(Protobuf REQUIRED)
+
+add_compile_definitions(FMT_HEADER_ONLY ASIO_NO_DEPRECATED)

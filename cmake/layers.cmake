@@ -1,0 +1,11 @@
+# The layers of src/, lowest first. A folder may use its own layer and those before it.
+set(ISOBAR_LAYERS base model decisions system services fronts)
+set(ISOBAR_LAYER_base base)
+set(ISOBAR_LAYER_model access forecast network)
+set(ISOBAR_LAYER_decisions directory gossip leases mapper placement)
+set(ISOBAR_LAYER_system execution formats os probes sensors store transport wire)
+set(ISOBAR_LAYER_services agent client)
+set(ISOBAR_LAYER_fronts cli lab)
+
+# These layers do no I/O, read no clock and own no thread.
+set(ISOBAR_PURE_LAYERS base model decisions)

@@ -1,0 +1,34 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -D_FORTIFY_SOURCE=2")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Designated initialisers leave fields at their defaults on purpose, and g++ 12 reports
+# faults in std::string and in Asio's coroutine allocator that are not there.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-restrict
+                    -Wno-mismatched-new-delete
+                    -fstack-protector-strong -ffunction-sections -fdata-sections)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(-Wl,--gc-sections)
+if(ISOBAR_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(ISOBAR_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()

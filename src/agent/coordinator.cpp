@@ -1,0 +1,177 @@
+#include "agent/coordinator.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "agent/grid_testbed.h"
+#include "mapper/probe.h"
+#include "mapper/succession.h"
+#include "mapper/survey.h"
+#include "network/router.h"
+#include "wire/model.h"
+
+namespace isobar::agent {
+namespace {
+
+using Blocking = std::function<void(std::stop_token)>;
+
+constexpr double surprise = 0.12;  // How far a probe may differ from the map.
+
+mapper::SurveyPlan plan_for(const Party& party, std::size_t host_count, const network::Map* earlier) {
+  mapper::SurveyPlan plan{.seed = os::random_seed(), .now = os::wall_now()};
+  if (earlier != nullptr) plan.earlier = *earlier;
+  for (const Party::Member& member : std::span{party.members()}.first(host_count)) {
+    const directory::HostRecord& host = *member.host.record;
+    plan.hosts.push_back({host.name, host.site, host.interface, host.interface_speed,
+                          {host.status.sending, host.status.receiving}});
+  }
+  return plan;
+}
+
+Task<mapper::SurveyResult> run_mapper(Core& core, Party& party, const mapper::SurveyPlan& plan) {
+  mapper::SurveyResult result;
+  const Blocking work = [&](const std::stop_token&) {
+    GridTestbed testbed{core.loop, party, plan.hosts.size(), false};
+    result = mapper::survey(testbed, plan);
+  };
+  co_await core.loop.offload(work);
+  co_return result;
+}
+
+wire::Reply state_of(const mapper::SurveyProgress& progress) {
+  wire::Reply reply;
+  reply.mutable_survey()->set_experiments(static_cast<std::uint32_t>(progress.experiments));
+  reply.mutable_survey()->set_links(static_cast<std::uint32_t>(progress.links));
+  reply.mutable_survey()->set_sent_bytes(progress.sent.count);
+  return reply;
+}
+
+Task<> post_if_room(Stream& stream, wire::Reply reply) {
+  if (!stream.is_backed_up()) wire::post(stream, reply);
+  co_return;
+}
+
+std::vector<mapper::Allowance> allowances_of(const wire::Survey& request) {
+  std::vector<mapper::Allowance> allowances;
+  for (const wire::Survey::Allowance& allowance : request.allowances()) {
+    allowances.push_back({.name = allowance.site(), .limit = {allowance.limit_bytes()}});
+    for (const HostIndex sender : allowance.senders()) {
+      if (std::cmp_less(sender, request.hosts_size())) allowances.back().senders.insert(sender);
+    }
+  }
+  return allowances;
+}
+
+std::size_t count_missing(const network::Map& map, const network::Map& from) {
+  return std::ranges::count_if(map.hosts, [&](const network::MapHost& host) { return !from.find(host.name); });
+}
+
+void measure_path(GridTestbed& testbed, const Party& party, wire::ProbeResult& result) try {
+  const network::Path path{0, 1};
+  const std::optional<Seconds> round_trip = testbed.round_trips({&path, 1}).front();
+  if (!round_trip) throw mapper::HostLost{1, fmt::format("probes from {} do not reach {}", party.name(0), party.name(1))};
+  result.set_round_trip_s(round_trip->count());
+  result.set_loss(testbed.loss(path));
+  const mapper::PathGoodput goodput = mapper::probe(testbed, path, *round_trip);
+  result.set_bandwidth_bps(goodput.rate.bits_per_second);
+  result.set_sent_bytes(goodput.sent.count);
+  if (goodput.busy_host) result.set_busy_host(party.name(*goodput.busy_host));
+  testbed.record(path, "bandwidth_bps", result.bandwidth_bps());
+  testbed.record(path, "rtt_s", result.round_trip_s());
+  testbed.record(path, "loss", result.loss());
+} catch (const mapper::HostLost& lost) {
+  throw party.members()[lost.host].loss.value_or(
+      Error{ErrorCode::unreachable, lost.reason, "check that no firewall between them blocks the agent's port"});
+}
+
+/// The probed path on the map, if the map is wrong about it.
+std::optional<network::Path> contradicted(const network::Map& map, const wire::Probe& request, const wire::ProbeResult& result) {
+  const auto from = map.find(request.from());
+  const auto to = map.find(request.to());
+  if (!from || !to || !result.busy_host().empty()) return std::nullopt;
+  const Bandwidth mapped = network::Router{map}.rate({*from, *to});
+  if (std::abs(Bandwidth{result.bandwidth_bps()} / mapped - 1) < surprise) return std::nullopt;
+  return network::Path{*from, *to};
+}
+
+Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::Probe& request, wire::ProbeResult& result) {
+  const std::shared_ptr<const network::Map> map = maps.current();
+  const auto doubted = map ? contradicted(*map, request, result) : std::nullopt;
+  if (!doubted) co_return;
+  Party party{core, stream, map->names(map->all()), map.get()};
+  co_await party.assemble(request.follow_up(), nullptr);
+  mapper::SurveyPlan plan = plan_for(party, map->hosts.size(), map.get());
+  plan.is_update = true;
+  plan.doubted = doubted;
+  const mapper::SurveyResult update = co_await run_mapper(core, party, plan);
+  result.set_sent_bytes(result.sent_bytes() + update.totals.sent.count);
+  if (update.map.hosts.size() < 2) co_return;
+  // A host that is down for now stays on the map.
+  const network::Map corrected = update.lost.empty() ? update.map : mapper::merge(*map, update.map);
+  for (const std::string& change : mapper::describe_changes(*map, corrected)) result.add_changes(change);
+  co_await maps.publish(corrected);
+}
+
+}  // namespace
+
+Task<> serve_probe(Core& core, MapKeeper& maps, Stream& stream, const wire::Probe& request) {
+  core.verify(request.warrant(), wire::Claim::kMeasure);
+  wire::Reply reply;
+  {
+    Party party{core, stream, {request.from(), request.to()}, maps.current().get()};
+    co_await party.assemble(request.warrant(), nullptr);
+    const Blocking work = [&](const std::stop_token&) {
+      GridTestbed testbed{core.loop, party, 2, true};
+      measure_path(testbed, party, *reply.mutable_probe());
+    };
+    co_await core.loop.offload(work);
+  }
+  co_await correct_map(core, maps, stream, request, *reply.mutable_probe());
+  wire::post(stream, reply);
+}
+
+Task<> serve_survey(Core& core, MapKeeper& maps, Stream& stream, const wire::Survey& request) {
+  core.verify(request.warrant(), wire::Claim::kMeasure);
+  const std::vector<std::string> names{request.hosts().begin(), request.hosts().end()};
+  Party party{core, stream, names, maps.current().get()};
+  wire::Reply waiting;
+  waiting.mutable_survey()->set_is_waiting(true);
+  const std::function<void()> on_waiting = [&] { wire::post(stream, waiting); };
+  co_await party.assemble(request.warrant(), on_waiting);
+
+  const std::shared_ptr<const network::Map> earlier = maps.current();
+  mapper::SurveyPlan plan = plan_for(party, names.size(), earlier.get());
+  plan.is_update = request.is_update();
+  plan.listens = !request.rates_only();
+  plan.allowances = allowances_of(request);
+  plan.on_progress = [&](const mapper::SurveyProgress& progress) {
+    core.loop.call_from_worker([&] { return post_if_room(stream, state_of(progress)); });
+  };
+  const mapper::SurveyResult result = co_await run_mapper(core, party, plan);
+
+  wire::Reply reply = state_of(result.totals);
+  wire::SurveyState& state = *reply.mutable_survey();
+  *state.mutable_map() = wire::encode(result.map);
+  for (const mapper::LostHost& lost : result.lost) {
+    wire::SurveyState::Lost& added = *state.add_lost();
+    added.set_name(lost.name);
+    added.set_reason(lost.reason);
+  }
+  if (result.exhausted) {
+    state.mutable_exhausted()->set_site(result.exhausted->name);
+    state.mutable_exhausted()->set_limit_bytes(result.exhausted->limit.count);
+  }
+  // Half a map would promise too much, so it replaces nothing.
+  state.set_was_published(!result.exhausted && result.map.hosts.size() >= std::min<std::size_t>(2, names.size()));
+  if (state.was_published()) {
+    const bool is_part = earlier && count_missing(result.map, *earlier) == 0 && count_missing(*earlier, result.map) > 0;
+    if (earlier && !is_part) state.set_unmapped_hosts(static_cast<std::uint32_t>(count_missing(*earlier, result.map)));
+    const network::Map next = is_part ? mapper::merge(*earlier, result.map) : result.map;
+    co_await maps.publish(next);
+  }
+  wire::post(stream, reply);
+}
+
+}  // namespace isobar::agent

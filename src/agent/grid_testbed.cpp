@@ -1,0 +1,273 @@
+#include "agent/grid_testbed.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "probes/goodput.h"
+#include "probes/pinger.h"
+
+namespace isobar::agent {
+namespace {
+
+using mapper::Experiment;
+using mapper::Observation;
+using network::Path;
+
+constexpr Seconds answer_patience = 3s;
+constexpr Seconds meeting_patience = 10s;
+constexpr Seconds clock_lasts = 20s;
+constexpr Seconds longest_drain = 500ms;
+constexpr double payload_share = 1448.0 / 1514;  // Of a full Ethernet frame.
+
+std::optional<Seconds> time_at(const google::protobuf::RepeatedField<double>& seconds, int index) {
+  if (index >= seconds.size() || !std::isfinite(seconds[index])) return std::nullopt;
+  return Seconds{seconds[index]};
+}
+
+probes::Curve curve_of(const wire::Report& report, const wire::Report::Flow& flow) {
+  probes::Curve curve;
+  for (int i = 0; i < std::min(report.times_s_size(), flow.delivered_bytes_size()); ++i) {
+    curve.times.emplace_back(report.times_s(i));
+    curve.delivered.push_back({flow.delivered_bytes(i)});
+  }
+  return curve;
+}
+
+/// One exchange of pings hears both directions, so the end with more to hear does the pinging.
+std::vector<Path> pings_for(const std::vector<Path>& listeners) {
+  std::map<HostIndex, int> involved;
+  for (const Path path : listeners) {
+    ++involved[path.from];
+    ++involved[path.to];
+  }
+  std::vector<Path> pings;
+  pings.reserve(listeners.size());
+  for (const Path path : listeners) {
+    const bool from_pings = std::pair{involved[path.from], path.from} > std::pair{involved[path.to], path.to};
+    pings.push_back(from_pings ? path : path.reversed());
+  }
+  return pings;
+}
+
+}  // namespace
+
+/// Where in the hosts' reports to find the parts of one experiment.
+struct GridTestbed::Plan {
+  std::vector<int> flow_places;
+  std::vector<Path> pings;  // One per listener.
+  std::map<Path, int> ping_places;
+};
+
+GridTestbed::GridTestbed(transport::Loop& loop, Party& party, std::size_t host_count, bool plain_tcp)
+    : loop_{loop}, party_{party}, plain_tcp_{plain_tcp}, clocks_(host_count) {}
+
+Party::Reports GridTestbed::exchange(const Party::Orders& orders, Seconds patience) {
+  Party::Reports reports;
+  if (!orders.empty()) loop_.call_from_worker([&] { return party_.exchange(orders, patience, reports); });
+  return reports;
+}
+
+void GridTestbed::throw_if_lost() {
+  for (HostIndex host = 0; host < clocks_.size(); ++host) {
+    const std::optional<Error>& loss = party_.members()[host].loss;
+    if (loss && reported_lost_.insert(host).second) throw mapper::HostLost{host, loss->cause()};
+  }
+}
+
+void GridTestbed::read_clocks(const std::set<HostIndex>& hosts, bool even_if_fresh) {
+  Party::Orders orders;
+  for (const HostIndex host : hosts) {
+    if (!even_if_fresh && os::now() - clocks_[host].read_at < clock_lasts) continue;
+    orders[host];
+    clocks_[host] = {.read_at = os::now()};
+  }
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    for (const auto& [host, report] : exchange(orders, answer_patience)) {
+      const Party::Member& member = party_.members()[host];
+      const Seconds round_trip = member.answered_at - member.asked_at;
+      if (round_trip > clocks_[host].round_trip) continue;
+      clocks_[host].round_trip = round_trip;
+      clocks_[host].offset = Instant{Seconds{report.clock_s()}} - (member.asked_at + round_trip / 2);
+    }
+  }
+  throw_if_lost();
+}
+
+void GridTestbed::meet(std::span<const Path> paths) {
+  throw_if_lost();
+  Party::Orders orders;
+  for (const Path path : paths) {
+    if (!met_.try_emplace(path).second) continue;
+    wire::Order::Peer& peer = *orders[path.from].add_meet();
+    peer.set_number(path.to);
+    peer.set_id(party_.members()[path.to].host.record->id.bytes());
+  }
+  std::set<HostIndex> silent;
+  for (const auto& [host, report] : exchange(orders, meeting_patience)) {
+    for (int i = 0; i < orders[host].meet_size(); ++i) {
+      const HostIndex peer = orders[host].meet(i).number();
+      if (!(met_[{host, peer}] = time_at(report.round_trips_s(), i))) silent.insert(peer);
+    }
+  }
+  read_clocks(silent, true);
+}
+
+std::vector<std::optional<Seconds>> GridTestbed::round_trips(std::span<const Path> paths) {
+  meet(paths);
+  std::vector<std::optional<Seconds>> times;
+  for (const Path path : paths) times.push_back(met_[path]);
+  return times;
+}
+
+GridTestbed::Plan GridTestbed::plan(const Experiment& experiment, Party::Orders& orders) {
+  const bool has_one_sender = std::ranges::all_of(
+      experiment.flows, [&](const mapper::Flow& flow) { return flow.path.from == experiment.flows.front().path.from; });
+  const auto trial_at = [&](HostIndex host) -> wire::Order::Trial& {
+    wire::Order::Trial& trial = *orders[host].mutable_trial();
+    trial.set_shortest_s(experiment.shortest.count());
+    trial.set_longest_s((has_one_sender ? experiment.longest : experiment.shortest).count());
+    trial.set_window_s(experiment.window.count());
+    trial.set_streams(experiment.streams);
+    trial.set_plain_tcp(plain_tcp_);
+    return trial;
+  };
+  Plan plan{.pings = pings_for(experiment.listeners)};
+  for (const mapper::Flow& flow : experiment.flows) {
+    if (!met_[flow.path]) {
+      throw mapper::HostLost{flow.path.to, fmt::format("probes from {} do not reach {}", party_.name(flow.path.from),
+                                                       party_.name(flow.path.to))};
+    }
+    wire::Order::Trial& trial = trial_at(flow.path.from);
+    plan.flow_places.push_back(trial.flows_size());
+    wire::Order::Flow& added = *trial.add_flows();
+    added.set_peer(flow.path.to);
+    added.set_pace_bps(flow.pace.bits_per_second);
+    added.set_allowance_bytes(flow.allowance.count);
+  }
+  for (const Path ping : plan.pings) {
+    if (!met_[ping] || plan.ping_places.contains(ping)) continue;
+    wire::Order::Trial& trial = trial_at(ping.from);
+    plan.ping_places[ping] = trial.listen_to_size();
+    trial.add_listen_to(ping.to);
+  }
+  return plan;
+}
+
+Observation GridTestbed::observe(const Experiment& experiment, const Plan& plan, Party::Reports& reports) {
+  Observation observation{.duration = Seconds::max()};
+  std::vector<probes::Curve> curves;
+  std::set<HostIndex> doubtful;
+  std::optional<Path> failed;
+  for (std::size_t i = 0; i < experiment.flows.size(); ++i) {
+    const Path path = experiment.flows[i].path;
+    const wire::Report& report = reports[path.from];
+    if (plan.flow_places[i] >= report.flows_size() || report.times_s().empty()) throw wire::unreadable_message();
+    const wire::Report::Flow& flow = report.flows(plan.flow_places[i]);
+    curves.push_back(curve_of(report, flow));
+    observation.flows.push_back({.sent = {flow.sent_bytes()}, .was_cut_short = flow.was_cut_short()});
+    observation.duration = std::min<Seconds>(observation.duration, Seconds{*report.times_s().rbegin()});
+    observation.wants_streams = observation.wants_streams || report.wants_streams();
+    if (flow.receiver_was_busy()) observation.busy_host = path.to;
+    if (report.sender_was_busy()) observation.busy_host = path.from;
+    if (flow.has_failed()) failed = path;
+    drained_at_ = std::max(drained_at_, os::now() + std::min(Seconds{report.queue_s()}, longest_drain));
+  }
+  const probes::Goodput goodput = probes::estimate_goodput(curves, observation.duration, experiment.window);
+  observation.is_steady = goodput.is_steady;
+  for (std::size_t i = 0; i < curves.size(); ++i) {
+    observation.flows[i].rate = goodput.rates[i];
+    if (failed || goodput.rates[i] == Bandwidth{}) doubtful.insert(experiment.flows[i].path.to);
+  }
+  read_clocks(doubtful, true);
+  if (failed) {
+    throw mapper::HostLost{failed->to, fmt::format("a flow from {} to {} broke off", party_.name(failed->from),
+                                                   party_.name(failed->to))};
+  }
+
+  for (std::size_t i = 0; i < plan.pings.size(); ++i) {
+    const Path ping = plan.pings[i];
+    const auto place = plan.ping_places.find(ping);
+    const wire::Report& report = reports[ping.from];
+    const auto& rises = ping == experiment.listeners[i] ? report.rises_there_s() : report.rises_back_s();
+    observation.rises.push_back(place == plan.ping_places.end() ? std::nullopt : time_at(rises, place->second));
+  }
+  const Seconds listening = experiment.shortest - probes::listening_starts(experiment.shortest);
+  observation.listener_load = probes::ping_on_wire / listening * (probes::pings_per_listen * payload_share);
+  return observation;
+}
+
+std::vector<Observation> GridTestbed::run(std::span<const Experiment> experiments) {
+  std::vector<Path> needed;
+  for (const Experiment& experiment : experiments) {
+    for (const mapper::Flow& flow : experiment.flows) needed.push_back(flow.path);
+    std::ranges::copy(pings_for(experiment.listeners), std::back_inserter(needed));
+  }
+  meet(needed);
+
+  Party::Orders orders;
+  std::vector<Plan> plans;
+  Seconds longest{};
+  Seconds handshake{};
+  for (const Experiment& experiment : experiments) {
+    plans.push_back(plan(experiment, orders));
+    longest = std::max(longest, experiment.longest);
+    for (const mapper::Flow& flow : experiment.flows) handshake = std::max(handshake, met_[flow.path].value_or(0s));
+  }
+  std::set<HostIndex> hosts;
+  for (const auto& [host, order] : orders) hosts.insert(host);
+  read_clocks(hosts, false);
+  Seconds farthest{};
+  for (const HostIndex host : hosts) farthest = std::max(farthest, clocks_[host].round_trip);
+
+  // Everyone starts at one instant: once the orders have arrived, and the last queue has drained.
+  const Seconds notice = 0.6 * farthest + 1.1 * handshake + 4ms + 100us * static_cast<double>(hosts.size());
+  const Instant start = std::max<Instant>(os::now() + notice, drained_at_ + 2ms);
+  for (auto& [host, order] : orders) {
+    order.mutable_trial()->set_start_s((start + clocks_[host].offset).time_since_epoch().count());
+  }
+  Party::Reports reports = exchange(orders, start - os::now() + longest + 4 * (farthest + handshake) + answer_patience);
+  throw_if_lost();
+  std::vector<Observation> observations;
+  for (std::size_t i = 0; i < experiments.size(); ++i) observations.push_back(observe(experiments[i], plans[i], reports));
+  return observations;
+}
+
+std::vector<std::vector<std::string>> GridTestbed::routers(std::span<const Path> paths) {
+  meet(paths);
+  Party::Orders orders;
+  std::vector<int> places;
+  for (const Path path : paths) {
+    places.push_back(met_[path] ? orders[path.from].trace_size() : -1);
+    if (met_[path]) orders[path.from].add_trace(path.to);
+  }
+  Party::Reports reports = exchange(orders, meeting_patience);
+  std::vector<std::vector<std::string>> routes(paths.size());
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const auto& found = reports[paths[i].from].routes();
+    if (places[i] >= 0 && places[i] < found.size()) {
+      routes[i] = {found[places[i]].routers().begin(), found[places[i]].routers().end()};
+    }
+  }
+  return routes;
+}
+
+double GridTestbed::loss(Path path) {
+  Party::Orders orders;
+  orders[path.from].add_count_loss(path.to);
+  Party::Reports reports = exchange(orders, meeting_patience);
+  throw_if_lost();
+  if (reports[path.from].losses().empty()) throw wire::unreadable_message();
+  return reports[path.from].losses(0);
+}
+
+void GridTestbed::record(Path path, std::string_view quantity, double value) {
+  Party::Orders orders;
+  wire::Order::Sample& sample = *orders[path.from].add_record();
+  sample.set_series(fmt::format("to/{}/{}", party_.name(path.to), quantity));
+  sample.set_value(value);
+  exchange(orders, answer_patience);
+}
+
+}  // namespace isobar::agent

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "agent/party.h"
+#include "mapper/testbed.h"
+
+namespace isobar::agent {
+
+/// Runs the mapper's experiments on the agents of a party. It lives on a worker thread, and
+/// blocks on the control loop for each round of orders.
+class GridTestbed final : public mapper::Testbed {
+ public:
+  /// The first `host_count` members take part. With `plain_tcp`, flows get the system's own
+  /// congestion control.
+  GridTestbed(transport::Loop& loop, Party& party, std::size_t host_count, bool plain_tcp);
+
+  std::vector<mapper::Observation> run(std::span<const mapper::Experiment> experiments) override;
+  std::vector<std::optional<Seconds>> round_trips(std::span<const network::Path> paths) override;
+  std::vector<std::vector<std::string>> routers(std::span<const network::Path> paths) override;
+
+  double loss(network::Path path);
+  /// Adds a sample to the history that the path's source keeps.
+  void record(network::Path path, std::string_view quantity, double value);
+
+ private:
+  struct Clock {
+    Seconds offset{};
+    Seconds round_trip = Seconds::max();
+    Instant read_at;
+  };
+  struct Plan;
+
+  Party::Reports exchange(const Party::Orders& orders, Seconds patience);
+  void throw_if_lost();
+  void meet(std::span<const network::Path> paths);
+  void read_clocks(const std::set<HostIndex>& hosts, bool even_if_fresh);
+  Plan plan(const mapper::Experiment& experiment, Party::Orders& orders);
+  mapper::Observation observe(const mapper::Experiment& experiment, const Plan& plan, Party::Reports& reports);
+
+  transport::Loop& loop_;
+  Party& party_;
+  bool plain_tcp_;
+  std::vector<Clock> clocks_;
+  std::map<network::Path, std::optional<Seconds>> met_;
+  std::set<HostIndex> reported_lost_;
+  Instant drained_at_;
+};
+
+}  // namespace isobar::agent

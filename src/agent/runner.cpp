@@ -1,0 +1,201 @@
+#include "agent/runner.h"
+
+#include <cerrno>
+#include <csignal>
+#include <deque>
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "execution/process.h"
+
+namespace isobar::agent {
+namespace {
+
+using transport::Descriptor;
+
+constexpr std::size_t chunk_size = 64 << 10;
+// Something that the command left running may hold its output open for ever.
+constexpr Seconds quiet_after_exit = 200ms;
+
+execution::Launch launch_for(const Core& core, const wire::Verified& request) {
+  const wire::Run& run = request.claim.run();
+  execution::Launch launch{.words = {run.words().begin(), run.words().end()},
+                           .variables = {"ISOBAR_HOST=" + core.self().name},
+                           .uid = access::account_for(request.user, core.policy)};
+  launch.folders = {run.folder(), launch.uid ? "/" : os::environment("HOME").value_or("/"), "/"};
+  return launch;
+}
+
+class Job {
+ public:
+  Job(transport::Loop& loop, Stream& stream, execution::Launch launch, os::Pipe input, os::Pipe output, os::Pipe errors)
+      : loop_{loop},
+        stream_{stream},
+        process_{[&] {
+          launch.stdio = {input.read.get(), output.write.get(), errors.write.get()};
+          return launch;
+        }()},
+        input_{loop, std::move(input.write)},
+        output_{loop, std::move(output.read)},
+        errors_{loop, std::move(errors.read)} {}
+
+  Task<> run() {
+    std::vector<Task<>> tasks;
+    tasks.push_back(take_orders());
+    tasks.push_back(feed_input());
+    tasks.push_back(pump(output_, false));
+    tasks.push_back(pump(errors_, true));
+    tasks.push_back(report_exit());
+    return loop_.all(std::move(tasks));
+  }
+
+ private:
+  Task<> take_orders() {
+    try {
+      while (auto order = co_await wire::receive<wire::Input>(stream_)) {
+        if (order->has_signal()) {
+          process_.signal(order->signal());
+          wire::post(stream_, wire::done());
+          continue;
+        }
+        unwritten_bytes_ += order->data().size() + 1;
+        if (unwritten_bytes_ > 4 * wire::input_window) throw wire::unreadable_message();
+        unwritten_.push_back(std::move(*order->mutable_data()));
+        changed_.notify();
+      }
+    } catch (const Error& error) {
+      os::log(error.within("a command lost its caller").cause());
+    }
+    if (!has_reported_) process_.signal(SIGKILL);
+    stream_.close();
+    for (Descriptor* pipe : {&input_, &output_, &errors_}) pipe->close();
+    changed_.notify();
+  }
+
+  Task<> feed_input() try {
+    while (input_.is_open()) {
+      if (unwritten_.empty()) {
+        co_await changed_.wait();
+        continue;
+      }
+      const std::string data = std::move(unwritten_.front());
+      unwritten_.pop_front();
+      for (std::string_view rest = data; !rest.empty();) {
+        const ssize_t count = ::write(input_.get(), rest.data(), rest.size());
+        if (count < 0 && errno != EAGAIN) co_return;  // It reads no more, so the caller may stop too.
+        if (count < 0) co_await input_.writable();
+        if (count > 0) rest.remove_prefix(count);
+      }
+      if (data.empty()) input_.close();
+      unwritten_bytes_ -= data.size() + 1;
+      wire::Reply taken;
+      taken.set_input_taken_bytes(static_cast<std::uint32_t>(data.size()));
+      wire::post(stream_, taken);
+    }
+  } catch (const Error&) {
+    input_.close();  // The job ended while the pipe was full.
+  }
+
+  Task<> pump(Descriptor& pipe, bool is_errors) {
+    wire::Reply reply;
+    std::string& data = is_errors ? *reply.mutable_errors() : *reply.mutable_output();
+    try {
+      while (pipe.is_open()) {
+        co_await pipe.readable();
+        data.resize(chunk_size);
+        const ssize_t count = ::read(pipe.get(), data.data(), data.size());
+        if (count == 0) break;
+        if (count < 0) continue;
+        data.resize(count);
+        ++sending_;
+        co_await stream_.send(reply.SerializeAsString());
+        --sending_;
+        last_output_ = os::now();
+      }
+    } catch (const Error&) {
+      data.clear();  // The pipe was closed to end this wait.
+    }
+    pipe.close();
+    changed_.notify();
+  }
+
+  bool has_unread_output() {
+    std::array<pollfd, 2> pipes{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+    return sending_ > 0 || ::poll(pipes.data(), pipes.size(), 0) > 0;
+  }
+
+  Task<> report_exit() {
+    execution::ExitStatus status;
+    const std::function<void(std::stop_token)> wait = [&](const std::stop_token& stop) {
+      const std::stop_callback on_stop{stop, [&] { process_.signal(SIGKILL); }};
+      status = process_.wait();
+    };
+    co_await loop_.offload(wait);
+    last_output_ = os::now();
+    while ((output_.is_open() || errors_.is_open()) &&
+           (os::now() < last_output_ + quiet_after_exit || has_unread_output())) {
+      co_await changed_.wait(os::now() + quiet_after_exit);
+    }
+    wire::Reply reply;
+    reply.mutable_exit()->set_code(status.code);
+    reply.mutable_exit()->set_signal(status.signal);
+    has_reported_ = true;
+    wire::post(stream_, reply);
+    stream_.close();
+  }
+
+  transport::Loop& loop_;
+  Stream& stream_;
+  execution::Process process_;
+  Descriptor input_;
+  Descriptor output_;
+  Descriptor errors_;
+  std::deque<std::string> unwritten_;
+  std::size_t unwritten_bytes_ = 0;
+  int sending_ = 0;
+  Instant last_output_;
+  bool has_reported_ = false;
+  transport::Event changed_;
+};
+
+class CountedAsRunning {
+ public:
+  CountedAsRunning(Core& core, Monitor& monitor) : core_{core}, monitor_{monitor} {
+    ++core_.running;
+    monitor_.report();
+  }
+  CountedAsRunning(const CountedAsRunning&) = delete;
+  ~CountedAsRunning() {
+    --core_.running;
+    monitor_.report();
+  }
+
+ private:
+  Core& core_;
+  Monitor& monitor_;
+};
+
+}  // namespace
+
+Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warrant& warrant) {
+  const wire::Verified request = co_await core.authorise(warrant, wire::Claim::kRun, stream.peer().key);
+  const execution::Launch launch = launch_for(core, request);
+  std::unique_ptr<Job> job;
+  try {
+    job = std::make_unique<Job>(core.loop, stream, launch, os::make_pipe(), os::make_pipe(), os::make_pipe());
+  } catch (const Error& error) {
+    // As a shell has it: a message, and 127 for "not found" or 126 for "cannot run".
+    wire::Reply reply;
+    reply.set_errors(fmt::format("isobar: {}\n", error.within(core.self().name).what()));
+    wire::post(stream, reply);
+    reply.mutable_exit()->set_code(error.code() == ErrorCode::not_found ? 127 : 126);
+    wire::post(stream, reply);
+    co_return;
+  }
+  const CountedAsRunning counted{core, monitor};
+  co_await job->run();
+}
+
+}  // namespace isobar::agent

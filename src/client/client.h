@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "access/rights.h"
+#include "base/error.h"
+#include "client/home.h"
+#include "directory/host.h"
+#include "forecast/forecaster.h"
+#include "mapper/probe.h"
+#include "mapper/survey.h"
+
+namespace isobar::client {
+
+struct Invitation {
+  std::uint32_t uses = 1;
+  Seconds lifetime = 24h;
+  std::string user;  ///< Empty to invite hosts.
+  access::Rights rights;
+};
+
+struct SurveyRequest {
+  std::vector<std::string> hosts;
+  std::vector<mapper::Allowance> allowances;  ///< Senders are places in `hosts`.
+  bool is_update = false;
+  bool rates_only = false;
+  std::function<void(const mapper::SurveyProgress&, bool is_waiting)> on_progress;
+};
+
+struct SurveyReport {
+  mapper::SurveyResult result;
+  bool was_published = false;
+  std::size_t unmapped_hosts = 0;  ///< That the grid's map had before, and now lacks.
+};
+
+struct Command {
+  std::vector<std::string> hosts;  ///< Empty for the best one.
+  std::vector<std::string> words;
+  bool reads_input = true;
+  /// May block, and is called from several threads, but for each host in order.
+  std::function<void(std::size_t host, bool is_error, std::string_view bytes)> on_output;
+};
+
+struct CommandResult {
+  std::string host;
+  int code = 0;
+  int signal = 0;
+  std::optional<Error> failure;  ///< It did not run, or its end is not known.
+};
+
+class Link;
+
+/// The grid as one user reaches it: through the home's own agent, or else a remote one.
+/// Calls block, and throw Error.
+class Client {
+ public:
+  explicit Client(const Home& home);
+  ~Client();
+
+  /// As they were at the first call.
+  const std::vector<directory::Host>& hosts();
+  /// None before the first survey.
+  std::optional<network::Map> map();
+  /// One entry per host of the map.
+  std::vector<network::HostTraffic> traffic(const network::Map& map);
+
+  /// An empty `host` means the agent that answers.
+  std::vector<std::string> series_names(const std::string& host);
+  forecast::Series history(const std::string& host, const std::string& series);
+
+  std::string invite(const Invitation& invitation);
+  mapper::ProbeResult probe(const std::string& from, const std::string& to);
+  SurveyReport survey(const SurveyRequest& request);
+  /// Passes on this process's standard input and signals. One result per host, in order.
+  std::vector<CommandResult> run(const Command& command);
+
+ private:
+  std::unique_ptr<Link> link_;
+};
+
+/// Gives the home the credentials that the token stands for, and returns the user's name.
+std::string login(const Home& home, std::string_view token);
+
+}  // namespace isobar::client

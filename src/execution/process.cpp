@@ -1,0 +1,158 @@
+#include "execution/process.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <system_error>
+
+#include <fmt/format.h>
+#include <grp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/machine.h"
+
+namespace isobar::execution {
+namespace {
+
+std::vector<std::string> environment_for(const Launch& launch) {
+  const auto name = [](std::string_view variable) { return variable.substr(0, variable.find('=')); };
+  std::vector<std::string> variables = launch.variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view key = name(*entry);
+    const bool inherited = launch.uid ? key == "PATH" || key == "LANG" : launch.folders.empty() || key != "PWD";
+    if (inherited && std::ranges::find(launch.variables, key, name) == launch.variables.end()) {
+      variables.emplace_back(*entry);
+    }
+  }
+  return variables;
+}
+
+std::vector<char*> pointers(std::vector<std::string>& strings) {
+  std::vector<char*> list;
+  list.reserve(strings.size() + 2);
+  for (std::string& text : strings) list.push_back(text.data());
+  list.push_back(nullptr);
+  return list;
+}
+
+/// What the child needs, built before the fork, since it may not allocate after it.
+struct Image {
+  explicit Image(const Launch& launch) : words{launch.words}, variables{environment_for(launch)} {
+    for (const std::string& folder : launch.folders) working_folders.push_back("PWD=" + folder);
+  }
+  std::vector<std::string> words;
+  std::vector<std::string> variables;
+  std::vector<std::string> working_folders;
+  std::vector<char*> argv = pointers(words);
+  std::vector<char*> envp = pointers(variables);
+  pid_t parent = ::getpid();
+};
+
+/// Returns only on failure, with errno set.
+void become(const Launch& launch, Image& image) {
+  for (int number = 1; number < NSIG; ++number) ::signal(number, SIG_DFL);
+  if (launch.own_session) ::setsid();
+  for (int fd = 0; fd < 3; ++fd) {
+    if (::dup2(launch.stdio[fd], fd) < 0) return;
+  }
+  os::restore_file_limit();
+  if (const auto uid = launch.uid) {
+    if (::setgroups(0, nullptr) < 0 || ::setgid(*uid) < 0 || ::setuid(*uid) < 0) return;
+  }
+  for (std::size_t i = 0; i < launch.folders.size(); ++i) {
+    if (::chdir(launch.folders[i].c_str()) < 0) continue;
+    image.envp.insert(image.envp.begin(), image.working_folders[i].data());
+    break;
+  }
+  // After the change of account, which clears it. A parent outside our pid namespace shows as 0.
+  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || (::getppid() != image.parent && ::getppid() != 0)) return;
+  sigset_t none{};
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::execvpe(image.argv.front(), image.argv.data(), image.envp.data());
+}
+
+Error launch_failure(const std::string& program, int error) {
+  if (error != ENOENT) {
+    return {ErrorCode::system, fmt::format("cannot run {}: {}", quoted(program), std::system_category().message(error)),
+            "check that it is a program which this account may execute"};
+  }
+  return {ErrorCode::not_found, quoted(program) + ": command not found",
+          program.find(' ') == std::string::npos ? "install it there, or give its full path"
+                                                 : "pass each word separately, or use sh -c for a shell command"};
+}
+
+siginfo_t wait_for(pid_t pid, int options) {
+  siginfo_t info{};
+  while (::waitid(P_PID, pid, &info, WEXITED | options) < 0 && errno == EINTR) {
+  }
+  return info;
+}
+
+}  // namespace
+
+Process::Process(const Launch& launch) : own_session_{launch.own_session} {
+  if (launch.words.empty()) throw Error{ErrorCode::bad_input, "there is no command", "give one after --"};
+  Image image{launch};
+  os::Pipe report = os::make_pipe();
+  // Held back until the child has dropped this process's handlers.
+  sigset_t all{};
+  sigset_t old{};
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &old);
+  pid_ = ::fork();
+  if (pid_ == 0) {
+    become(launch, image);
+    const auto error = static_cast<char>(errno);
+    os::write_all(report.write.get(), {&error, 1});
+    ::_exit(127);
+  }
+  ::pthread_sigmask(SIG_SETMASK, &old, nullptr);
+  os::check(pid_, "start a process");
+
+  report.write = {};
+  const std::string failure = os::read_some(report.read.get());
+  if (failure.empty()) return;
+  wait_for(pid_, 0);
+  throw launch_failure(launch.words.front(), static_cast<unsigned char>(failure.front()));
+}
+
+Process::~Process() {
+  if (!has_ended()) signal(SIGKILL);
+  wait_for(pid_, 0);
+}
+
+void Process::signal(int number) const { ::kill(own_session_ ? -pid_ : pid_, number); }
+
+bool Process::has_ended() const { return wait_for(pid_, WNOWAIT | WNOHANG).si_pid != 0; }
+
+ExitStatus Process::wait() const {
+  const siginfo_t info = wait_for(pid_, WNOWAIT);
+  return info.si_code == CLD_EXITED ? ExitStatus{.code = info.si_status} : ExitStatus{.signal = info.si_status};
+}
+
+void replace_process(std::vector<std::string> words) {
+  ::execvp(words.front().c_str(), pointers(words).data());
+  throw launch_failure(words.front(), errno);
+}
+
+std::string run_tool(std::vector<std::string> words, std::string_view input) {
+  const os::Fd source{os::check(::memfd_create("input", MFD_CLOEXEC), "make a scratch file")};
+  os::write_all(source.get(), input);
+  ::lseek(source.get(), 0, SEEK_SET);
+  os::Pipe pipe = os::make_pipe();
+  const Launch launch{.words = std::move(words), .stdio = {source.get(), pipe.write.get(), pipe.write.get()}};
+  const Process process{launch};
+  pipe.write = {};
+  std::string output;
+  for (std::string part; !(part = os::read_some(pipe.read.get())).empty();) output += part;
+  if (process.wait().as_shell_would() == 0) return output;
+  throw Error{ErrorCode::system, fmt::format("`{}` failed: {}", launch.words.front(), printable(trim(output))),
+              "check that this kernel has what it asks for"};
+}
+
+}  // namespace isobar::execution

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include "os/fd.h"
+
+namespace isobar::execution {
+
+struct Launch {
+  std::vector<std::string> words;      ///< The argument vector; the first is looked up in PATH.
+  std::vector<std::string> folders;    ///< It starts in the first of these that it can enter.
+  std::vector<std::string> variables;  ///< `NAME=value`, on top of this process's environment.
+  std::optional<std::uint32_t> uid;    ///< Switches account, and inherits only PATH and LANG.
+  std::array<int, 3> stdio{0, 1, 2};
+  bool own_session = true;  ///< So that a signal reaches all that it starts, and nothing else.
+};
+
+struct ExitStatus {
+  int code = 0;
+  int signal = 0;
+
+  int as_shell_would() const { return signal != 0 ? 128 + signal : code; }
+};
+
+/// A child process. It is killed if this object, or the thread that made it, ends first.
+class Process {
+ public:
+  /// Throws Error: `not_found` if there is no such program, `system` if it cannot be run.
+  explicit Process(const Launch& launch);
+  Process(const Process&) = delete;
+  ~Process();
+
+  pid_t id() const { return pid_; }
+  void signal(int number) const;
+  /// Blocks. The process keeps its id until this object ends, so signal() never hits a stranger.
+  ExitStatus wait() const;
+  bool has_ended() const;
+
+ private:
+  pid_t pid_ = 0;
+  bool own_session_;
+};
+
+/// Becomes that program, or throws as Process does.
+[[noreturn]] void replace_process(std::vector<std::string> words);
+
+/// Runs a program to its end on `input` and returns its output. Throws Error if it fails.
+std::string run_tool(std::vector<std::string> words, std::string_view input = {});
+
+}  // namespace isobar::execution

@@ -1,0 +1,139 @@
+#include "formats/documents.h"
+
+#include <algorithm>
+
+#include "formats/json.h"
+#include "network/outliers.h"
+
+namespace isobar::formats {
+namespace {
+
+Json describe(const Error& error) { return {{"cause", error.cause()}, {"remedy", error.remedy()}}; }
+
+Json describe(const network::Map& map, const network::TransferCost& cost) {
+  return {{"duration_s", cost.duration.count()},
+          {"low_s", cost.low.count()},
+          {"high_s", cost.high.count()},
+          {"limit", cost.limit ? Json(map.links[*cost.limit].name) : Json()},
+          {"shares_limit", cost.shares_limit}};
+}
+
+}  // namespace
+
+std::string hosts_to_json(std::span<const directory::Host> hosts) {
+  Json list = Json::array();
+  for (const directory::Host& host : hosts) {
+    const directory::HostRecord& record = *host.record;
+    const directory::Status& status = record.status;
+    list.push_back({{"name", record.name},
+                    {"state", to_string(host.state)},
+                    {"site", record.site},
+                    {"cpus", status.cpus},
+                    {"cpu_available", status.cpu_available},
+                    {"memory_total_bytes", status.memory_total.count},
+                    {"memory_free_bytes", status.memory_free.count},
+                    {"disk_free_bytes", status.disk_free.count},
+                    {"sending_bps", status.sending.bits_per_second},
+                    {"receiving_bps", status.receiving.bits_per_second},
+                    {"slots", record.slots},
+                    {"running", status.running},
+                    {"owner", record.owner},
+                    {"addresses", record.addresses},
+                    {"age_s", host.age.count()}});
+  }
+  return to_text({{"hosts", list}});
+}
+
+std::string probe_to_json(const mapper::ProbeResult& probe) {
+  return to_text({{"bandwidth_bps", probe.bandwidth.bits_per_second},
+                  {"rtt_s", probe.round_trip.count()},
+                  {"loss", probe.loss},
+                  {"sent_bytes", probe.sent.count},
+                  {"cpu_limited", !probe.busy_host.empty()},
+                  {"map_changes", probe.changes}});
+}
+
+std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Seconds duration) {
+  const network::Map& map = survey.map;
+  const network::Router router{map};
+  Json paths = Json::array();
+  for (HostIndex from = 0; from < map.hosts.size(); ++from) {
+    for (HostIndex to = 0; to < map.hosts.size(); ++to) {
+      if (from == to) continue;
+      const auto limit = router.narrowest({from, to});
+      paths.push_back({{"from", map.hosts[from].name},
+                       {"to", map.hosts[to].name},
+                       {"bandwidth_bps", limit ? Json(map.links[*limit].capacity.bits_per_second) : Json()},
+                       {"rtt_s", map.round_trip({from, to}).count()},
+                       {"measured", map.was_measured({from, to})},
+                       {"limit", limit ? Json(map.links[*limit].name) : Json()}});
+    }
+  }
+  Json lost = Json::array();
+  for (const auto& [name, reason] : survey.lost) lost.push_back({{"name", name}, {"reason", reason}});
+  return to_text({{"sent_bytes", survey.totals.sent.count},
+                  {"budget_bytes", budget.count},
+                  {"experiments", survey.totals.experiments},
+                  {"duration_s", duration.count()},
+                  {"complete", !survey.exhausted && survey.lost.empty()},
+                  {"lost", lost},
+                  {"outliers", network::find_outliers(map)},
+                  {"remarks", map.remarks},
+                  {"paths", std::move(paths)}});
+}
+
+std::string budget_to_json(std::span<const std::string> hosts, std::span<const mapper::Allowance> allowances) {
+  Json document{{"hosts", std::vector(hosts.begin(), hosts.end())}, {"sent_bytes", 0}, {"sites", Json::array()}};
+  for (const mapper::Allowance& allowance : allowances) {
+    if (allowance.name.empty()) {
+      document["budget_bytes"] = allowance.limit.count;
+    } else {
+      document["sites"].push_back({{"name", allowance.name}, {"budget_bytes", allowance.limit.count}});
+    }
+  }
+  return to_text(document);
+}
+
+std::string costs_to_json(const network::Map& map, std::span<const network::Transfer> transfers,
+                          std::span<const network::TransferCost> costs) {
+  Json document = describe(map, network::last_to_finish(costs));
+  for (std::size_t i = 0; i < transfers.size(); ++i) {
+    Json flow{{"from", map.hosts[transfers[i].path.from].name},
+              {"to", map.hosts[transfers[i].path.to].name},
+              {"size_bytes", transfers[i].size.count}};
+    flow.update(describe(map, costs[i]));
+    document["flows"].push_back(std::move(flow));
+  }
+  return to_text(document);
+}
+
+std::string history_to_json(const forecast::Series& series) {
+  Json points = Json::array();
+  for (const auto& [time, value] : series) points.push_back({{"time_s", time.time_since_epoch().count()}, {"value", value}});
+  const forecast::Forecast next = forecast::forecast_of(series);
+  return to_text({{"predicted", next.value}, {"low", next.low()}, {"high", next.high()}, {"points", points}});
+}
+
+std::string names_to_json(const std::string& key, const std::vector<std::string>& names) {
+  Json document;
+  document[key] = names;
+  return to_text(document);
+}
+
+std::string value_to_json(const std::string& key, const std::string& value) { return to_text({{key, value}}); }
+
+std::string error_to_json(const Error& error) { return to_text({{"error", describe(error)}}); }
+
+std::string commands_to_json(std::span<const CommandRecord> records) {
+  Json list = Json::array();
+  for (const CommandRecord& record : records) {
+    list.push_back({{"name", record.host},
+                    {"status", record.status},
+                    {"stdout", record.output},
+                    {"stderr", record.errors},
+                    {"error", record.failure ? describe(*record.failure) : Json()}});
+  }
+  return to_text({{"hosts", list}});
+}
+
+}  // namespace isobar::formats

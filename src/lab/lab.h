@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lab/description.h"
+
+// Both calls fork, and return an exit status in several processes. Each must then exit with it.
+namespace isobar::lab {
+
+/// Builds the lab and starts its agents. With a command, runs that on the first host and ends;
+/// without, stays up until interrupted.
+int run_lab(const Description& lab, const std::vector<std::string>& command);
+
+/// Runs a command on a host or a site's router: of the lab that this process is in, or else of the
+/// running lab with that name.
+int run_in_lab(const std::string& lab, const std::string& host, std::vector<std::string> command);
+
+}  // namespace isobar::lab

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "mapper/oracle.h"
+
+namespace isobar::mapper {
+
+/// Runs the paths just under what the chart allows, each listening to itself.
+Outcome challenge(Workbench bench, const std::vector<Path>& paths);
+
+/// Adds to the chart the links that make flows of `outcome` fall short. A shortfall that does not
+/// come back when tried again adds nothing. Returns whether the chart changed.
+bool explain(Workbench bench, const Outcome& outcome);
+
+/// Flows that should fill a known link and nothing else; none if other links are always narrower.
+std::optional<Trial> plan_refill(Workbench bench, network::LinkIndex link);
+
+/// The oracle that suits flows which fill one link.
+std::unique_ptr<Oracle> oracle_for(Workbench bench, const Outcome& filler);
+
+}  // namespace isobar::mapper

@@ -1,0 +1,142 @@
+#include "mapper/experimenter.h"
+
+#include <algorithm>
+
+#include "network/cost.h"
+
+namespace isobar::mapper {
+namespace {
+
+constexpr Bandwidth guessed_rate = megabits(50);
+constexpr Bandwidth fast = megabits(2000);  // Beyond this, a few milliseconds hold enough packets.
+constexpr Bytes enough_to_count{120'000};
+constexpr unsigned most_streams = 16;
+constexpr int most_repeats = 3;
+
+Bandwidth total_rate(const Observation& observation) {
+  Bandwidth total;
+  for (const FlowResult& flow : observation.flows) total += flow.rate;
+  return total;
+}
+
+Seconds longest_round_trip(const network::Map& map, const std::vector<Flow>& flows) {
+  Seconds longest{};
+  for (const Flow& flow : flows) longest = std::max(longest, map.round_trip(flow.path));
+  return longest;
+}
+
+Outcome outcome_of(const Experiment& experiment, const Observation& observation) {
+  Outcome outcome{.flows = experiment.flows,
+                  .listener_load = observation.listener_load,
+                  .busy_host = observation.busy_host};
+  for (const FlowResult& flow : observation.flows) outcome.rates.push_back(flow.rate);
+  for (std::size_t i = 0; i < experiment.listeners.size(); ++i) {
+    if (const auto rise = observation.rises[i]) outcome.rises[experiment.listeners[i]] = *rise;
+  }
+  return outcome;
+}
+
+bool all_kept_pace(const Outcome& outcome) {
+  for (std::size_t i = 0; i < outcome.flows.size(); ++i) {
+    if (outcome.fell_short(i)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Experiment timed_for(Seconds round_trip, Bandwidth rate) {
+  const double haste = rate > fast ? 0.5 : 1;
+  const Seconds ramp = std::max<Seconds>(haste * 25ms, network::slow_start_time(rate, round_trip) + 2 * round_trip);
+  const Seconds window = std::clamp<Seconds>(enough_to_count / rate, haste * 55ms, 2s);
+  Experiment experiment{.window = std::max(window, 3 * round_trip)};
+  experiment.shortest = ramp + experiment.window;
+  experiment.longest = std::min<Seconds>(4 * experiment.shortest + 10 * round_trip, 30s);
+  experiment.shortest = std::min(experiment.shortest, experiment.longest);
+  return experiment;
+}
+
+bool improve(Experiment& experiment, const Observation& observation, Seconds round_trip) {
+  const Experiment fitted = timed_for(round_trip, std::max(total_rate(observation), megabits(0.1)));
+  const bool more_streams = observation.wants_streams && experiment.streams < most_streams;
+  const bool too_few_packets = fitted.window > 1.5 * experiment.window;
+  // A queue forms only once the flows are up to speed, and listeners stop at `shortest`.
+  const bool listened_early = !experiment.listeners.empty() && round_trip > 5ms &&
+                              observation.duration > experiment.shortest + 2 * round_trip;
+  if (observation.is_steady && !more_streams && !too_few_packets && !listened_early) return false;
+
+  if (more_streams) experiment.streams *= 4;
+  const double stretch = observation.is_steady || more_streams ? 1 : 1.6;
+  experiment.window = std::min<Seconds>(std::max(fitted.window, stretch * experiment.window), 10s);
+  experiment.shortest = std::min<Seconds>(std::max(fitted.shortest, stretch * experiment.shortest), 30s);
+  experiment.longest = std::max({fitted.longest, experiment.longest, experiment.shortest});
+  return true;
+}
+
+Experimenter::Experimenter(Testbed& testbed, Chart& chart, std::vector<Allowance> allowances, bool listens)
+    : testbed_{testbed}, chart_{chart}, budget_{std::move(allowances)}, listens_{listens} {}
+
+Experiment Experimenter::plan(Trial trial) const {
+  Bandwidth total;
+  for (const Flow& flow : trial.flows) total += flow.pace.is_limited() ? flow.pace : guessed_rate;
+  const Seconds round_trip = longest_round_trip(chart_.map(), trial.flows);
+  Experiment experiment =
+      timed_for(round_trip, total * (1 / static_cast<double>(trial.flows.size())));
+  if (hears()) {
+    experiment.listeners = std::move(trial.listeners);
+    std::ranges::sort(experiment.listeners);
+    experiment.listeners.erase(std::ranges::unique(experiment.listeners).begin(), experiment.listeners.end());
+  }
+  experiment.flows = std::move(trial.flows);
+  return experiment;
+}
+
+std::vector<Observation> Experimenter::observe(std::span<Experiment> experiments) {
+  budget_.allot(experiments);
+  std::vector<Observation> observations = testbed_.run(experiments);
+  count_ += experiments.size();
+  budget_.charge(experiments, observations);
+  if (on_round) on_round();
+  return observations;
+}
+
+Outcome Experimenter::settle(Experiment experiment, Observation observation, bool had_company) {
+  const Seconds round_trip = longest_round_trip(chart_.map(), experiment.flows);
+  if (observation.busy_host && had_company) {
+    // Hosts may share a processor, as virtual machines do.
+    together_ = std::max<std::size_t>(1, together_ / 8);
+    observation = observe({&experiment, 1}).front();
+  }
+  Outcome outcome = outcome_of(experiment, observation);
+  for (int repeat = 0; repeat < most_repeats && !all_kept_pace(outcome) && !observation.busy_host &&
+                       improve(experiment, observation, round_trip);
+       ++repeat) {
+    observation = observe({&experiment, 1}).front();
+    outcome = outcome_of(experiment, observation);
+  }
+  if (all_kept_pace(outcome)) outcome.busy_host.reset();
+  if (!experiment.listeners.empty() && !outcome.busy_host && !all_kept_pace(outcome)) {
+    ++(outcome.queue() ? heard_ : silent_);
+  }
+  chart_.take_note(outcome);
+  return outcome;
+}
+
+std::vector<Outcome> Experimenter::run_together(std::vector<Trial> trials) {
+  std::vector<Outcome> outcomes;
+  while (outcomes.size() < trials.size()) {
+    std::vector<Experiment> round;
+    for (std::size_t i = outcomes.size(); i < trials.size() && round.size() < together_; ++i) {
+      round.push_back(plan(std::move(trials[i])));
+    }
+    std::vector<Observation> observations = observe(round);
+    for (std::size_t i = 0; i < round.size(); ++i) {
+      outcomes.push_back(settle(std::move(round[i]), std::move(observations[i]), round.size() > 1));
+    }
+  }
+  return outcomes;
+}
+
+Outcome Experimenter::run(Trial trial) { return run_together({std::move(trial)}).front(); }
+
+}  // namespace isobar::mapper

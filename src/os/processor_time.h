@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/units.h"
+
+namespace isobar::os {
+
+/// Clock ticks since boot on some processors.
+struct ProcessorTicks {
+  double idle = 0;
+  double kernel = 0;
+  double total = 0;
+};
+
+struct ProcessorUse {
+  ProcessorTicks usable;  ///< On the processors that this process may run on.
+  ProcessorTicks machine;
+  std::uint32_t usable_count = 0;
+  std::uint32_t runnable = 0;  ///< On the whole machine, the reader included.
+};
+
+/// Reads the text of /proc/stat. `usable` is sorted.
+ProcessorUse parse_processor_use(std::string_view stat, const std::vector<unsigned>& usable);
+ProcessorUse processor_use();
+
+Seconds thread_processor_time();
+
+}  // namespace isobar::os

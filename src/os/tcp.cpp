@@ -1,0 +1,37 @@
+#include "os/tcp.h"
+
+#include <linux/tcp.h>
+#include <netinet/in.h>
+
+#include "os/address.h"
+
+namespace isobar::os {
+
+TcpState tcp_state(int socket) {
+  using std::chrono::microseconds;
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  const std::uint64_t segment = info.tcpi_snd_mss;
+  // Kernels before 4.19 do not count bytes sent, but acknowledged and unacknowledged add up to it.
+  const std::uint64_t sent = info.tcpi_bytes_sent > 0
+                                 ? info.tcpi_bytes_sent
+                                 : info.tcpi_bytes_acked + (info.tcpi_unacked + info.tcpi_total_retrans) * segment;
+  return {.delivered = {info.tcpi_bytes_acked + info.tcpi_sacked * segment},
+          .sent = {sent},
+          .resent = {info.tcpi_total_retrans * segment},
+          .segments_sent = info.tcpi_data_segs_out,
+          .segments_resent = info.tcpi_total_retrans,
+          .round_trip = microseconds{info.tcpi_rtt},
+          .least_round_trip = microseconds{info.tcpi_min_rtt},
+          .held_by_receiver = microseconds{info.tcpi_rwnd_limited},
+          .held_by_send_buffer = microseconds{info.tcpi_sndbuf_limited}};
+}
+
+bool try_congestion_control(int socket, std::string_view name) {
+  return ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), name.size()) == 0;
+}
+
+void send_without_delay(int socket) { try_option(socket, IPPROTO_TCP, TCP_NODELAY, 1); }
+
+}  // namespace isobar::os

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/units.h"
+
+namespace isobar::os {
+
+/// What the kernel knows of a connection's sending side.
+struct TcpState {
+  Bytes delivered;  ///< In order or not, so a lost packet does not hide those after it.
+  Bytes sent;       ///< Retransmissions included.
+  Bytes resent;
+  std::uint32_t segments_sent = 0;
+  std::uint32_t segments_resent = 0;
+  Seconds round_trip{};
+  Seconds least_round_trip{};
+  Seconds held_by_receiver{};
+  Seconds held_by_send_buffer{};
+};
+
+TcpState tcp_state(int socket);
+
+/// False if this account may not use that congestion control here.
+bool try_congestion_control(int socket, std::string_view name);
+
+void send_without_delay(int socket);
+
+}  // namespace isobar::os

@@ -1,0 +1,239 @@
+#include "probes/pinger.h"
+
+#include <algorithm>
+
+#include "base/statistics.h"
+#include "os/poll.h"
+#include "os/tcp.h"
+
+namespace isobar::probes {
+namespace {
+
+using Peer = Pinger::Peer;
+
+constexpr Seconds connect_patience = 4s;  // Two lost SYNs.
+constexpr Seconds longest_nap = 100ms;    // Between looks at the stop token.
+constexpr double clock_drift = 200e-6;
+constexpr std::size_t loss_pings = 500;
+
+std::vector<Instant> spaced(Instant first, Seconds gap, std::size_t count) {
+  std::vector<Instant> times(count);
+  for (std::size_t i = 0; i < count; ++i) times[i] = first + gap * static_cast<double>(i);
+  return times;
+}
+
+Seconds longest_round_trip(std::span<Peer* const> peers) {
+  Seconds longest{};
+  for (const Peer* peer : peers) longest = std::max(longest, peer->round_trip);
+  return longest;
+}
+
+void send_to(const Peer& peer, std::string_view bytes) {
+  ::send(peer.socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
+std::optional<Peer> open_socket(const Ticket& ticket, const os::Address& address, bool is_stream) {
+  Peer peer{ticket, address, os::make_socket(address.family(), is_stream ? SOCK_STREAM : SOCK_DGRAM), is_stream,
+            EchoReader{is_stream}};
+  tune_for_echoes(peer.socket.get());
+  if (!os::start_connect(peer.socket.get(), address)) return std::nullopt;
+  return peer;
+}
+
+/// A queue that stands for most of the time, and not one stray delay, has to show.
+std::optional<Seconds> typical(std::vector<Seconds> rises) {
+  if (rises.size() < 2) return std::nullopt;
+  std::ranges::sort(rises);
+  if (rises.size() > 2) rises.pop_back();
+  if (rises.size() > 3) rises.erase(rises.begin());
+  return sum(rises) / static_cast<double>(rises.size());
+}
+
+}  // namespace
+
+Seconds listening_starts(Seconds length) { return 0.3 * length; }
+
+Peer& Pinger::peer(PeerNumber number) {
+  const auto found = peers_.find(number);
+  if (found != peers_.end()) return found->second;
+  throw Error{ErrorCode::protocol, "a probe names a peer that has not been met", "run the command again"};
+}
+
+std::vector<Pinger::Replies> Pinger::volley(std::span<Peer* const> peers, std::span<const Instant> times,
+                                            Seconds patience, const std::stop_token& stop) {
+  const std::uint32_t first_serial = std::exchange(next_serial_, next_serial_ + times.size());
+  std::vector<Replies> replies(peers.size(), Replies(times.size()));
+  std::vector<std::vector<Stamp>> sent(peers.size());
+  std::vector<pollfd> sockets;
+  for (const Peer* peer : peers) sockets.push_back({peer->socket.get(), POLLIN, 0});
+
+  std::size_t round = 0;
+  Instant give_up = times.back() + patience;
+  for (std::size_t awaited = peers.size() * times.size(); awaited > 0 && !stop.stop_requested();) {
+    if (round < times.size() && os::now() >= times[round]) {
+      for (std::size_t i = 0; i < peers.size(); ++i) {
+        const std::string ping = make_ping(peers[i]->ticket.tag(), first_serial + round);
+        sent[i].push_back(stamp_now());
+        send_to(*peers[i], ping);
+      }
+      ++round;
+      give_up = os::now() + patience;
+    }
+    const bool is_last_wait = round == times.size() && os::now() >= give_up;
+    os::poll_until(sockets, std::min(round < times.size() ? times[round] : give_up, os::now() + longest_nap));
+    for (std::size_t i = 0; i < peers.size(); ++i) {
+      if (sockets[i].revents == 0) continue;
+      while (const auto arrival = peers[i]->reader.read(sockets[i].fd)) {
+        const Echo echo = decode_echo(arrival->bytes);
+        const std::size_t index = echo.serial - first_serial;
+        if (index >= round || replies[i][index]) continue;
+        replies[i][index] = {echo.received - sent[i][index], arrival->time - echo.answered, echo.pings_seen};
+        --awaited;
+      }
+      if (peers[i]->reader.has_ended()) sockets[i].fd = -1;
+    }
+    if (is_last_wait) break;
+  }
+  return replies;
+}
+
+void Pinger::connect(std::span<const Target> targets, const std::stop_token& stop) {
+  struct Attempt {
+    PeerNumber number;
+    Peer peer;
+    Instant greeted;
+  };
+  std::vector<Attempt> attempts;
+  std::vector<pollfd> sockets;
+  for (const Target& target : targets) {
+    peers_.erase(target.number);
+    for (const os::Address& address : target.addresses) {
+      if (auto peer = open_socket(target.ticket, address, true)) {
+        sockets.push_back({peer->socket.get(), POLLOUT, 0});
+        attempts.push_back({target.number, std::move(*peer)});
+      }
+    }
+  }
+  const Instant deadline = os::now() + connect_patience;
+  const auto is_open = [](const pollfd& socket) { return socket.fd >= 0; };
+  while (std::ranges::any_of(sockets, is_open) && os::now() < deadline && !stop.stop_requested()) {
+    os::poll_until(sockets, os::now() + longest_nap);
+    for (std::size_t i = 0; i < attempts.size(); ++i) {
+      auto& [number, peer, greeted] = attempts[i];
+      if (sockets[i].revents == 0 || peers_.contains(number)) continue;
+      if (std::exchange(sockets[i].events, POLLIN) == POLLOUT) {
+        greeted = os::now();
+        send_to(peer, peer.ticket.hello(Purpose::echo) + make_ping(peer.ticket.tag(), 0));
+      } else if (peer.reader.read(sockets[i].fd)) {
+        peer.round_trip = os::now() - greeted;
+        peers_.emplace(number, std::move(peer));
+      } else if (peer.reader.has_ended()) {
+        sockets[i].fd = -1;
+      }
+    }
+    for (std::size_t i = 0; i < attempts.size(); ++i) {
+      if (peers_.contains(attempts[i].number)) sockets[i].fd = -1;
+    }
+  }
+}
+
+void Pinger::try_udp(std::span<Peer* const> peers, const std::stop_token& stop) {
+  std::vector<Peer> twins;
+  std::vector<Peer*> originals;
+  for (Peer* peer : peers) {
+    if (auto twin = open_socket(peer->ticket, peer->address, false)) {
+      twin->round_trip = peer->round_trip;
+      twins.push_back(std::move(*twin));
+      originals.push_back(peer);
+    }
+  }
+  std::vector<Peer*> tried;
+  tried.reserve(twins.size());
+  for (Peer& twin : twins) tried.push_back(&twin);
+  const auto replies = volley(tried, spaced(os::now(), 1ms, 3), 2 * longest_round_trip(peers) + 30ms, stop);
+  for (std::size_t i = 0; i < twins.size(); ++i) {
+    if (std::ranges::any_of(replies[i], &std::optional<Reply>::has_value)) *originals[i] = std::move(twins[i]);
+  }
+}
+
+void Pinger::note_quiet(Peer& peer, const Replies& replies) {
+  // The clocks may have drifted apart since, so an old minimum is trusted a little less.
+  const Instant now = os::now();
+  const auto slack = std::chrono::duration_cast<Stamp>((now - std::exchange(peer.quiet_at, now)) * clock_drift);
+  if (peer.quiet_there != Stamp::max()) {
+    peer.quiet_there += slack;
+    peer.quiet_back += slack;
+  }
+  for (const auto& reply : replies) {
+    if (!reply) continue;
+    peer.quiet_there = std::min(peer.quiet_there, reply->there);
+    peer.quiet_back = std::min(peer.quiet_back, reply->back);
+    peer.round_trip = std::clamp<Seconds>(reply->there + reply->back, 1us, std::max<Seconds>(peer.round_trip, 1us));
+  }
+}
+
+std::vector<std::optional<Seconds>> Pinger::meet(std::span<const Target> targets, const std::stop_token& stop) {
+  connect(targets, stop);
+  std::vector<Peer*> met;
+  for (const Target& target : targets) {
+    if (const auto peer = peers_.find(target.number); peer != peers_.end()) met.push_back(&peer->second);
+  }
+  try_udp(met, stop);
+  const auto replies = volley(met, spaced(os::now(), 2ms, 3), 2 * longest_round_trip(met) + 30ms, stop);
+  for (std::size_t i = 0; i < met.size(); ++i) note_quiet(*met[i], replies[i]);
+
+  std::vector<std::optional<Seconds>> round_trips;
+  for (const Target& target : targets) {
+    round_trips.push_back(peers_.contains(target.number) ? std::optional{peer(target.number).round_trip} : std::nullopt);
+  }
+  return round_trips;
+}
+
+std::vector<Rise> Pinger::listen(std::span<const PeerNumber> numbers, Instant start, Seconds length,
+                                 const std::stop_token& stop) {
+  std::vector<Peer*> peers;
+  for (const PeerNumber number : numbers) peers.push_back(&peer(number));
+  const Seconds round_trip = longest_round_trip(peers);
+  const Seconds first = listening_starts(length);
+  std::vector<Instant> times = spaced(start + first, (length - first) / pings_per_listen, pings_per_listen);
+  times.insert(times.begin(), start - 2ms);
+  const std::vector<Replies> replies = volley(peers, times, 1.2 * round_trip + 40ms, stop);
+
+  std::vector<Rise> rises;
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    note_quiet(*peers[i], replies[i]);
+    std::vector<Seconds> there;
+    std::vector<Seconds> back;
+    for (const auto& reply : std::span{replies[i]}.subspan(1)) {
+      if (!reply) continue;
+      there.emplace_back(reply->there - peers[i]->quiet_there);
+      back.emplace_back(reply->back - peers[i]->quiet_back);
+    }
+    rises.push_back({typical(there), typical(back)});
+  }
+  return rises;
+}
+
+double Pinger::count_loss(PeerNumber number, const std::stop_token& stop) {
+  Peer* const target = &peer(number);
+  const os::TcpState before = os::tcp_state(target->socket.get());
+  const Replies replies =
+      volley({&target, 1}, spaced(os::now(), 400us, loss_pings), 2 * target->round_trip + 30ms, stop).front();
+  note_quiet(*target, replies);
+  if (target->is_stream) {
+    const os::TcpState after = os::tcp_state(target->socket.get());
+    return (after.segments_resent - before.segments_resent) /
+           std::max<double>(1, after.segments_sent - before.segments_sent);
+  }
+  std::optional<std::pair<std::size_t, std::uint32_t>> first;
+  double loss = 1;
+  for (std::size_t i = 0; i < replies.size(); ++i) {
+    const std::optional<Reply>& reply = replies[i];
+    if (!reply) continue;
+    if (!first) first = {i, reply->pings_seen};
+    if (i > first->first) loss = 1 - (reply->pings_seen - first->second) / static_cast<double>(i - first->first);
+  }
+  return std::clamp(loss, 0.0, 1.0);
+}
+
+}  // namespace isobar::probes

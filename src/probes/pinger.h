@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "probes/echo.h"
+#include "probes/ticket.h"
+
+namespace isobar::probes {
+
+/// A peer's number within one session.
+using PeerNumber = std::uint32_t;
+
+struct Target {
+  PeerNumber number = 0;
+  Ticket ticket;
+  std::vector<os::Address> addresses;
+};
+
+/// How much longer than usual pings took, in each direction.
+struct Rise {
+  std::optional<Seconds> there;
+  std::optional<Seconds> back;
+};
+
+/// How often a listener pings, and how many bytes of a link each ping takes.
+inline constexpr std::size_t pings_per_listen = 6;
+inline constexpr Bytes ping_on_wire{66};
+
+/// The light probes of one session. Calls block, and use UDP where it gets through, else TCP.
+class Pinger {
+ public:
+  struct Peer {
+    Ticket ticket;
+    os::Address address;
+    os::Fd socket;
+    bool is_stream = true;
+    EchoReader reader{true};
+    Seconds round_trip{};
+    /// The least one-way delays seen. Each holds the offset between the two clocks.
+    Stamp quiet_there = Stamp::max();
+    Stamp quiet_back = Stamp::max();
+    Instant quiet_at;
+  };
+
+  /// Finds an address at which each target answers, and returns the round trips.
+  std::vector<std::optional<Seconds>> meet(std::span<const Target> targets, const std::stop_token& stop);
+  /// Pings once before `start`, and then during the later part of the `length` that follows it.
+  std::vector<Rise> listen(std::span<const PeerNumber> peers, Instant start, Seconds length, const std::stop_token& stop);
+  /// The fraction of packets to the peer that do not arrive.
+  double count_loss(PeerNumber number, const std::stop_token& stop);
+
+  /// Throws Error if the peer has not been met.
+  Peer& peer(PeerNumber number);
+
+ private:
+  struct Reply {
+    Stamp there;
+    Stamp back;
+    std::uint32_t pings_seen;
+  };
+  using Replies = std::vector<std::optional<Reply>>;
+
+  /// Pings every peer at each of `times`, and waits up to `patience` more for the echoes.
+  std::vector<Replies> volley(std::span<Peer* const> peers, std::span<const Instant> times, Seconds patience,
+                              const std::stop_token& stop);
+  void connect(std::span<const Target> targets, const std::stop_token& stop);
+  void try_udp(std::span<Peer* const> peers, const std::stop_token& stop);
+  static void note_quiet(Peer& peer, const Replies& replies);
+
+  std::map<PeerNumber, Peer> peers_;
+  std::uint32_t next_serial_ = 1;
+};
+
+/// When a listener pings, counted from the start of flows that last `length`.
+Seconds listening_starts(Seconds length);
+
+}  // namespace isobar::probes

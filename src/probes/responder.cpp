@@ -1,0 +1,86 @@
+#include "probes/responder.h"
+
+#include <cerrno>
+
+#include "os/poll.h"
+
+namespace isobar::probes {
+namespace {
+
+using transport::Task;
+
+constexpr std::size_t most_hellos = 1 << 20;
+constexpr Seconds longest_silence = 10min;
+
+void swallow(int socket, const std::weak_ptr<Responder::Admission>& admission, const std::stop_token& stop) {
+  constexpr int batch = 64 << 10;
+  constexpr std::size_t most = 16 << 20;
+  os::try_option(socket, SOL_SOCKET, SO_RCVLOWAT, batch);
+  pollfd ready{socket, POLLIN, 0};
+  while (!stop.stop_requested() && !admission.expired()) {
+    // MSG_TRUNC drops the bytes without copying them.
+    const ssize_t count = ::recv(socket, nullptr, most, MSG_TRUNC);
+    if (count == 0 || (count < 0 && errno != EAGAIN)) return;
+    if (count < 0) os::poll_until({&ready, 1}, os::now() + 200ms);
+  }
+}
+
+}  // namespace
+
+Responder::Responder(transport::Loop& loop, os::Fd udp_socket) : loop_{loop} {
+  loop.spawn(echo({loop, std::move(udp_socket)}, false));
+}
+
+std::shared_ptr<Responder::Admission> Responder::admit(Ticket ticket) {
+  auto admission = std::make_shared<Admission>(std::move(ticket));
+  admission_ = admission;
+  return admission;
+}
+
+void Responder::answer(int socket, const Arrival& ping, bool is_stream) {
+  const std::shared_ptr<Admission> admission = admission_.lock();
+  const auto serial = admission ? serial_of_ping(ping.bytes, admission->ticket.tag()) : std::nullopt;
+  if (!serial) return;
+  const std::string echo = encode({*serial, ++admission->pings_seen, ping.time, stamp_now()});
+  ::sendto(socket, echo.data(), echo.size(), MSG_NOSIGNAL, is_stream ? nullptr : ping.sender.data(),
+           is_stream ? 0 : ping.sender.size());
+}
+
+Task<> Responder::echo(transport::Descriptor socket, bool is_stream) {
+  constexpr int most_per_turn = 64;
+  tune_for_echoes(socket.get());
+  EchoReader reader{is_stream};
+  while (!reader.has_ended()) {
+    co_await socket.readable(is_stream ? os::now() + longest_silence : transport::never);
+    for (int turn = 0; turn < most_per_turn; ++turn) {
+      const std::optional<Arrival> ping = reader.read(socket.get());
+      if (!ping) break;
+      answer(socket.get(), *ping, is_stream);
+    }
+  }
+}
+
+Task<> Responder::serve(transport::Descriptor socket, Instant hello_deadline) {
+  std::string hello(Ticket::hello_size, '\0');
+  for (std::size_t have = 0; have < hello.size();) {
+    co_await socket.readable(hello_deadline);
+    const ssize_t count = ::recv(socket.get(), &hello[have], hello.size() - have, 0);
+    if (count <= 0) co_return;
+    have += count;
+  }
+  {
+    const std::shared_ptr<Admission> admission = admission_.lock();
+    if (!admission || !admission->ticket.is_genuine(hello) || admission->used_hellos.size() >= most_hellos ||
+        !admission->used_hellos.insert(hello).second) {
+      co_return;
+    }
+  }
+  if (hello.front() == static_cast<char>(Purpose::echo)) {
+    loop_.spawn(echo(std::move(socket), true));
+    co_return;
+  }
+  loop_.start_worker([fd = std::make_shared<os::Fd>(socket.release()), admission = admission_](
+                         const std::stop_token& stop) { swallow(fd->get(), admission, stop); });
+}
+
+}  // namespace isobar::probes

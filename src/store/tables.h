@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "forecast/forecaster.h"
+#include "store/database.h"
+
+namespace isobar::store {
+
+using forecast::Sample;
+
+/// Everything that an agent keeps. Values that are strings are messages that `wire` encoded.
+class Tables {
+ public:
+  static constexpr int format_version = 1;
+  static constexpr int samples_per_series = 10'000;
+
+  /// Creates the tables in an empty database. Throws Error on one from a later version.
+  explicit Tables(Database& database);
+
+  std::optional<std::string> setting(std::string_view key);
+  void put_setting(std::string_view key, std::string_view value);
+
+  std::vector<std::string> hosts();
+  void put_host(std::string_view id, std::string_view host);
+
+  void add_token(std::string_view digest, std::uint32_t uses, WallTime expires, std::string_view grant);
+  /// Counts one use and returns the grant. Throws Error if the token is unknown, expired or spent.
+  std::string spend_token(std::string_view digest, WallTime now);
+
+  /// Throws Error if the nonce was seen before.
+  void spend_nonce(std::string_view nonce, WallTime expires);
+
+  void add_sample(std::string_view series, Sample sample);
+  std::vector<Sample> samples(std::string_view series);
+  std::vector<std::string> series();
+
+  /// Drops what has expired, and the oldest samples of series that are over their bound.
+  void prune(WallTime now);
+
+ private:
+  Database& database_;
+};
+
+}  // namespace isobar::store

@@ -1,0 +1,40 @@
+#include "wire/messages.h"
+
+#include "base/text.h"
+
+namespace isobar::wire {
+
+Error unreadable_message() {
+  return {ErrorCode::protocol, "a message could not be read", "run the same version of isobar everywhere"};
+}
+
+Task<Reply> next_reply(Stream& stream, Instant deadline) {
+  std::optional<Reply> reply = co_await receive<Reply>(stream, deadline);
+  if (!reply) throw Error{ErrorCode::unreachable, "the agent hung up", "see its log, then try again"};
+  if (reply->has_failure()) {
+    const Failure& failure = reply->failure();
+    throw Error{static_cast<ErrorCode>(failure.code()), printable(failure.cause()), printable(failure.remedy())};
+  }
+  co_return std::move(*reply);
+}
+
+Task<Reply> ask(Stream& stream, const google::protobuf::MessageLite& request, Seconds patience) {
+  post(stream, request);
+  return next_reply(stream, os::now() + patience);
+}
+
+Reply failure(const Error& error) {
+  Reply reply;
+  reply.mutable_failure()->set_code(static_cast<std::uint32_t>(error.code()));
+  reply.mutable_failure()->set_cause(error.cause());
+  reply.mutable_failure()->set_remedy(error.remedy());
+  return reply;
+}
+
+Reply done() {
+  Reply reply;
+  reply.mutable_done();
+  return reply;
+}
+
+}  // namespace isobar::wire

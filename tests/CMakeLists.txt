@@ -1,0 +1,34 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+# The system's Python is the one that has the system's pytest.
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
+find_library(SIMGRID_LIBRARY simgrid REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(isobar_test_support STATIC ${support})
+target_include_directories(isobar_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(isobar_test_support PUBLIC isobar_gossip isobar_mapper)
+target_precompile_headers(isobar_test_support REUSE_FROM isobar_pch)
+
+file(GLOB units CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests ${units})
+target_link_libraries(unit_tests PRIVATE isobar_cli isobar_test_support GTest::gmock_main rapidcheck)
+target_precompile_headers(unit_tests PRIVATE <fmt/format.h> <gmock/gmock.h> <filesystem> <random> support/checks.h)
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+
+add_executable(simgrid_judge system/simgrid_judge.cpp)
+target_link_libraries(simgrid_judge PRIVATE ${SIMGRID_LIBRARY})
+# SimGrid switches stacks in ways that the sanitizers cannot follow.
+set_target_properties(simgrid_judge PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src
+                             -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
+
+file(GLOB systems CONFIGURE_DEPENDS system/test_*.py)
+foreach(file IN LISTS systems)
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE test_ system. name ${name})
+  add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON ENVIRONMENT
+      "ISOBAR_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
+endforeach()
