@@ -13,7 +13,8 @@ namespace isobar::access {
 
 void check_right(const Identity& user, Right needed) {
   if (user.role == Role::user && user.rights.holds(needed)) return;
-  throw Error{ErrorCode::refused, fmt::format("{} lacks the '{}' right", user.name, to_string(needed)),
+  throw Error{ErrorCode::refused,
+              fmt::format("{} lacks the '{}' right", user.name, to_string(needed)),
               fmt::format("ask the grid's admin for `isobar invite --user NAME --rights {}`",
                           to_string(needed))};
 }
@@ -21,7 +22,8 @@ void check_right(const Identity& user, Right needed) {
 void check_terms(const Terms& terms, const KeyId& presenter, const HostId& self, WallTime now) {
   if (now > terms.expires || terms.expires > now + 2 * request_lifetime) {
     throw Error{ErrorCode::refused, "the signed request is out of date",
-                fmt::format("set the clocks of both machines to within {}", isobar::to_string(request_lifetime))};
+                fmt::format("set the clocks of both machines to within {}",
+                            isobar::to_string(request_lifetime))};
   }
   if (terms.carrier != presenter || std::ranges::find(terms.targets, self) == terms.targets.end()) {
     throw Error{ErrorCode::refused, "the request was signed for another route or host",
@@ -51,10 +53,11 @@ std::optional<std::uint32_t> account_for(const Identity& user, const HostPolicy&
   if (user.name == policy.owner) return std::nullopt;
   const auto guest = policy.guests.find(user.name);
   if (guest != policy.guests.end()) return guest->second;
-  throw Error{ErrorCode::refused,
-              fmt::format("this host belongs to {}, who has not allowed {} on it", policy.owner, user.name),
-              fmt::format("ask them to start its agent with --allow-user {}{}", user.name,
-                          policy.agent_is_root ? "=UID" : "")};
+  throw Error{
+      ErrorCode::refused,
+      fmt::format("this host belongs to {}, who has not allowed {} on it", policy.owner, user.name),
+      fmt::format("ask them to start its agent with --allow-user {}{}", user.name,
+                  policy.agent_is_root ? "=UID" : "")};
 }
 
 }  // namespace isobar::access

@@ -11,7 +11,8 @@
 
 namespace isobar::access {
 namespace {
-constexpr auto names = std::to_array<std::string_view>({"read", "measure", "files", "run", "admin"});
+constexpr auto names =
+    std::to_array<std::string_view>({"read", "measure", "files", "run", "admin"});
 }
 
 std::string_view to_string(Right right) { return names[static_cast<std::size_t>(right)]; }

@@ -25,18 +25,19 @@ using wire::Request;
 
 constexpr Seconds time_to_say_goodbye = 50ms;
 
-directory::HostRecord first_record(const Settings& settings, const Enrolment& enrolment, const Ports& ports,
-                                   const access::HostPolicy& policy) {
-  directory::HostRecord record{.id = enrolment.credentials.key.id(),
-                               .name = settings.name,
-                               .site = settings.site,
-                               .owner = policy.owner,
-                               .addresses = ports.addresses,
-                               .interface = ports.interface,
-                               .interface_speed = os::rated_speed(ports.interface),
-                               .slots = settings.slots > 0 ? settings.slots : os::processor_use().usable_count,
-                               .is_issuer = enrolment.issuer.has_value(),
-                               .measure_only = settings.measure_only};
+directory::HostRecord first_record(const Settings& settings, const Enrolment& enrolment,
+                                   const Ports& ports, const access::HostPolicy& policy) {
+  directory::HostRecord record{
+      .id = enrolment.credentials.key.id(),
+      .name = settings.name,
+      .site = settings.site,
+      .owner = policy.owner,
+      .addresses = ports.addresses,
+      .interface = ports.interface,
+      .interface_speed = os::rated_speed(ports.interface),
+      .slots = settings.slots > 0 ? settings.slots : os::processor_use().usable_count,
+      .is_issuer = enrolment.issuer.has_value(),
+      .measure_only = settings.measure_only};
   for (const auto& [guest, uid] : policy.guests) record.guests.push_back(guest);
   for (const directory::Host& host : enrolment.known_hosts) {
     if (host.record->id == record.id) record.incarnation = host.record->incarnation + 1;
@@ -47,19 +48,25 @@ directory::HostRecord first_record(const Settings& settings, const Enrolment& en
 /// Wires the services together and hands each request to its own.
 class Agent {
  public:
-  Agent(const client::Home& home, const Settings& settings, const access::HostPolicy& policy, store::Store& store,
-        const Enrolment& enrolment, Ports ports)
+  Agent(const client::Home& home, const Settings& settings, const access::HostPolicy& policy,
+        store::Store& store, const Enrolment& enrolment, Ports ports)
       : core_{.loop = loop_,
               .store = store,
               .policy = policy,
-              .membership = {first_record(settings, enrolment, ports, policy), os::now(), os::random_seed()},
-              .peers = {loop_, {enrolment.credentials.authority(), &enrolment.credentials}, handler(false)},
+              .membership = {first_record(settings, enrolment, ports, policy), os::now(),
+                             os::random_seed()},
+              .peers = {loop_,
+                        {enrolment.credentials.authority(), &enrolment.credentials},
+                        handler(false)},
               .warrants = wire::WarrantReader{enrolment.credentials.authority()}},
         responder_{loop_, std::move(ports.udp)},
         monitor_{core_, responder_, home.root()},
         gossiper_{core_, maps_, home},
         issuer_{core_, enrolment.issuer},
-        listener_{core_, responder_, {handler(false), handler(true)}, std::move(ports.tcp),
+        listener_{core_,
+                  responder_,
+                  {handler(false), handler(true)},
+                  std::move(ports.tcp),
                   os::listen_locally(home.socket_file(settings.name)).value_or(os::Fd{})} {
     for (const directory::Host& host : Random{os::random_seed()}.shuffled(enrolment.known_hosts)) {
       core_.membership.remember(host, os::now());
@@ -82,7 +89,8 @@ class Agent {
 
   Task<> serve_until_signalled() {
     asio::signal_set signals{loop_.get_executor(), SIGINT, SIGTERM};
-    os::log(fmt::format("{} is listening at {}", core_.self().name, fmt::join(core_.self().addresses, ", ")));
+    os::log(fmt::format("{} is listening at {}", core_.self().name,
+                        fmt::join(core_.self().addresses, ", ")));
     co_await signals.async_wait(asio::use_awaitable);
     core_.membership.leave(os::now());
     gossiper_.flush();
@@ -91,7 +99,8 @@ class Agent {
 
   Task<> serve(Stream stream, bool is_local) {
     try {
-      const auto request = co_await wire::receive<Request>(stream, os::now() + wire::reply_patience);
+      const auto request =
+          co_await wire::receive<Request>(stream, os::now() + wire::reply_patience);
       if (request) co_await dispatch(stream, *request, is_local);
     } catch (const Error& error) {
       wire::post(stream, wire::failure(error));
@@ -99,10 +108,13 @@ class Agent {
   }
 
   static void check_allowed(const access::Identity& peer, const Request& request, bool is_local) {
-    const bool is_for_hosts = request.has_gossip() || request.has_put_map() || request.has_session();
+    const bool is_for_hosts =
+        request.has_gossip() || request.has_put_map() || request.has_session();
     if ((peer.role == access::Role::stranger && !request.has_redeem()) ||
-        (is_for_hosts && peer.role != access::Role::host) || (!request.relay_to().empty() && !is_local)) {
-      throw Error{ErrorCode::refused, "this caller may not ask that", "join or log in with a token"};
+        (is_for_hosts && peer.role != access::Role::host) ||
+        (!request.relay_to().empty() && !is_local)) {
+      throw Error{ErrorCode::refused, "this caller may not ask that",
+                  "join or log in with a token"};
     }
   }
 
@@ -141,7 +153,8 @@ class Agent {
 
 void run_agent(const client::Home& home, Settings settings) {
   // Whatever can be refused is checked before a token is spent or a folder is made.
-  access::HostPolicy policy{.measure_only = settings.measure_only, .agent_is_root = ::geteuid() == 0};
+  access::HostPolicy policy{.measure_only = settings.measure_only,
+                            .agent_is_root = ::geteuid() == 0};
   for (const std::string& guest : settings.guests) access::allow_guest(policy, guest);
   if (!settings.site.empty()) check_name(settings.site, "site");
   if (!settings.token.empty()) wire::parse_token(settings.token);

@@ -19,12 +19,16 @@ using Blocking = std::function<void(std::stop_token)>;
 
 constexpr double surprise = 0.12;  // How far a probe may differ from the map.
 
-mapper::SurveyPlan plan_for(const Party& party, std::size_t host_count, const network::Map* earlier) {
+mapper::SurveyPlan plan_for(const Party& party, std::size_t host_count,
+                            const network::Map* earlier) {
   mapper::SurveyPlan plan{.seed = os::random_seed(), .now = os::wall_now()};
   if (earlier != nullptr) plan.earlier = *earlier;
   for (const Party::Member& member : std::span{party.members()}.first(host_count)) {
     const directory::HostRecord& host = *member.host.record;
-    plan.hosts.push_back({host.name, host.site, host.interface, host.interface_speed,
+    plan.hosts.push_back({host.name,
+                          host.site,
+                          host.interface,
+                          host.interface_speed,
                           {host.status.sending, host.status.receiving}});
   }
   return plan;
@@ -65,13 +69,16 @@ std::vector<mapper::Allowance> allowances_of(const wire::Survey& request) {
 }
 
 std::size_t count_missing(const network::Map& map, const network::Map& from) {
-  return std::ranges::count_if(map.hosts, [&](const network::MapHost& host) { return !from.find(host.name); });
+  return std::ranges::count_if(map.hosts,
+                               [&](const network::MapHost& host) { return !from.find(host.name); });
 }
 
 void measure_path(GridTestbed& testbed, const Party& party, wire::ProbeResult& result) try {
   const network::Path path{0, 1};
   const std::optional<Seconds> round_trip = testbed.round_trips({&path, 1}).front();
-  if (!round_trip) throw mapper::HostLost{1, fmt::format("probes from {} do not reach {}", party.name(0), party.name(1))};
+  if (!round_trip)
+    throw mapper::HostLost{
+        1, fmt::format("probes from {} do not reach {}", party.name(0), party.name(1))};
   result.set_round_trip_s(round_trip->count());
   result.set_loss(testbed.loss(path));
   const mapper::PathGoodput goodput = mapper::probe(testbed, path, *round_trip);
@@ -83,11 +90,13 @@ void measure_path(GridTestbed& testbed, const Party& party, wire::ProbeResult& r
   testbed.record(path, "loss", result.loss());
 } catch (const mapper::HostLost& lost) {
   throw party.members()[lost.host].loss.value_or(
-      Error{ErrorCode::unreachable, lost.reason, "check that no firewall between them blocks the agent's port"});
+      Error{ErrorCode::unreachable, lost.reason,
+            "check that no firewall between them blocks the agent's port"});
 }
 
 /// The probed path on the map, if the map is wrong about it.
-std::optional<network::Path> contradicted(const network::Map& map, const wire::Probe& request, const wire::ProbeResult& result) {
+std::optional<network::Path> contradicted(const network::Map& map, const wire::Probe& request,
+                                          const wire::ProbeResult& result) {
   const auto from = map.find(request.from());
   const auto to = map.find(request.to());
   if (!from || !to || !result.busy_host().empty()) return std::nullopt;
@@ -96,7 +105,8 @@ std::optional<network::Path> contradicted(const network::Map& map, const wire::P
   return network::Path{*from, *to};
 }
 
-Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::Probe& request, wire::ProbeResult& result) {
+Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::Probe& request,
+                   wire::ProbeResult& result) {
   const std::shared_ptr<const network::Map> map = maps.current();
   const auto doubted = map ? contradicted(*map, request, result) : std::nullopt;
   if (!doubted) co_return;
@@ -110,7 +120,8 @@ Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::Prob
   if (update.map.hosts.size() < 2) co_return;
   // A host that is down for now stays on the map.
   const network::Map corrected = update.lost.empty() ? update.map : mapper::merge(*map, update.map);
-  for (const std::string& change : mapper::describe_changes(*map, corrected)) result.add_changes(change);
+  for (const std::string& change : mapper::describe_changes(*map, corrected))
+    result.add_changes(change);
   co_await maps.publish(corrected);
 }
 
@@ -164,10 +175,13 @@ Task<> serve_survey(Core& core, MapKeeper& maps, Stream& stream, const wire::Sur
     state.mutable_exhausted()->set_limit_bytes(result.exhausted->limit.count);
   }
   // Half a map would promise too much, so it replaces nothing.
-  state.set_was_published(!result.exhausted && result.map.hosts.size() >= std::min<std::size_t>(2, names.size()));
+  state.set_was_published(!result.exhausted &&
+                          result.map.hosts.size() >= std::min<std::size_t>(2, names.size()));
   if (state.was_published()) {
-    const bool is_part = earlier && count_missing(result.map, *earlier) == 0 && count_missing(*earlier, result.map) > 0;
-    if (earlier && !is_part) state.set_unmapped_hosts(static_cast<std::uint32_t>(count_missing(*earlier, result.map)));
+    const bool is_part = earlier && count_missing(result.map, *earlier) == 0 &&
+                         count_missing(*earlier, result.map) > 0;
+    if (earlier && !is_part)
+      state.set_unmapped_hosts(static_cast<std::uint32_t>(count_missing(*earlier, result.map)));
     const network::Map next = is_part ? mapper::merge(*earlier, result.map) : result.map;
     co_await maps.publish(next);
   }

@@ -17,7 +17,8 @@ access::Right right_for(wire::Claim::ActionCase action) {
 
 directory::Host Core::host(const HostId& id) const {
   if (auto found = membership.find(id, os::now())) return std::move(*found);
-  throw Error{ErrorCode::not_found, self().name + " has not yet heard of that host", "try again in a moment"};
+  throw Error{ErrorCode::not_found, self().name + " has not yet heard of that host",
+              "try again in a moment"};
 }
 
 Task<Stream> Core::open(directory::Host host) {
@@ -43,7 +44,8 @@ Task<> Core::in_store(store::Store::Work work, store::Durability durability) {
 wire::Verified Core::verify(const wire::Warrant& warrant, wire::Claim::ActionCase action) {
   wire::Verified verified = warrants.read(warrant, os::wall_now());
   if (verified.claim.action_case() != action) {
-    throw Error{ErrorCode::refused, "the request was signed for another purpose", "run the command again"};
+    throw Error{ErrorCode::refused, "the request was signed for another purpose",
+                "run the command again"};
   }
   access::check_right(verified.user, right_for(action));
   return verified;

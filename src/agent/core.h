@@ -33,7 +33,8 @@ struct Core {
   wire::Reply describe() const;
 
   /// Runs `work` on the store's thread and waits for its commit.
-  Task<> in_store(store::Store::Work work, store::Durability durability = store::Durability::process);
+  Task<> in_store(store::Store::Work work,
+                  store::Durability durability = store::Durability::process);
   /// Checks a signed request for `action`, and uses it up on this host.
   Task<wire::Verified> authorise(const wire::Warrant& warrant, wire::Claim::ActionCase action,
                                  const KeyId& presenter);

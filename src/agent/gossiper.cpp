@@ -10,7 +10,8 @@ namespace {
 constexpr Seconds outlet_idle_limit = 30s;
 }
 
-Gossiper::Gossiper(Core& core, MapKeeper& maps, client::Home home) : core_{core}, maps_{maps}, home_{std::move(home)} {
+Gossiper::Gossiper(Core& core, MapKeeper& maps, client::Home home)
+    : core_{core}, maps_{maps}, home_{std::move(home)} {
   note({core.host(core.self().id)});
   core.loop.spawn(keep_time());
 }
@@ -42,7 +43,8 @@ void Gossiper::flush() {
     entry = is_lost ? outlets_.erase(entry) : std::next(entry);
   }
   note(core_.membership.poll_changes(os::now()));
-  for (const gossip::Outgoing& outgoing : core_.membership.poll_outgoing(os::now())) send(outgoing.to, outgoing.message);
+  for (const gossip::Outgoing& outgoing : core_.membership.poll_outgoing(os::now()))
+    send(outgoing.to, outgoing.message);
 }
 
 void Gossiper::send(const HostId& peer, const gossip::Message& message) {
@@ -76,7 +78,8 @@ void Gossiper::note(const std::vector<directory::Host>& changes) {
     core_.store.submit([id, bytes = wire::encode(host).SerializeAsString()](store::Tables& tables) {
       tables.put_host(id.bytes(), bytes);
     });
-    // A connection that has been silent this long would wait out TCP's back-off once the path heals.
+    // A connection that has been silent this long would wait out TCP's back-off once the path
+    // heals.
     const auto outlet = outlets_.find(id);
     if (host.state == directory::State::dead) {
       core_.peers.distrust(id);
@@ -86,11 +89,14 @@ void Gossiper::note(const std::vector<directory::Host>& changes) {
     const auto [logged, is_new] = logged_.try_emplace(id, host.state);
     if (!is_new && std::exchange(logged->second, host.state) == host.state) continue;
     has_news = has_news || host.may_answer();
-    if (id != core_.self().id) os::log(fmt::format("{} is {}", host.record->name, to_string(host.state)));
+    if (id != core_.self().id)
+      os::log(fmt::format("{} is {}", host.record->name, to_string(host.state)));
   }
   // So that the founder's commands still find the grid when its own agent is down.
   if (has_news && core_.self().is_issuer) {
-    core_.store.submit([home = home_, hosts = core_.hosts()](store::Tables&) { client::save_contacts(home, hosts); });
+    core_.store.submit([home = home_, hosts = core_.hosts()](store::Tables&) {
+      client::save_contacts(home, hosts);
+    });
   }
 }
 

@@ -19,7 +19,6 @@ constexpr Seconds answer_patience = 3s;
 constexpr Seconds meeting_patience = 10s;
 constexpr Seconds clock_lasts = 20s;
 constexpr Seconds longest_drain = 500ms;
-constexpr double payload_share = 1448.0 / 1514;  // Of a full Ethernet frame.
 
 std::optional<Seconds> time_at(const google::protobuf::RepeatedField<double>& seconds, int index) {
   if (index >= seconds.size() || !std::isfinite(seconds[index])) return std::nullopt;
@@ -45,7 +44,8 @@ std::vector<Path> pings_for(const std::vector<Path>& listeners) {
   std::vector<Path> pings;
   pings.reserve(listeners.size());
   for (const Path path : listeners) {
-    const bool from_pings = std::pair{involved[path.from], path.from} > std::pair{involved[path.to], path.to};
+    const bool from_pings =
+        std::pair{involved[path.from], path.from} > std::pair{involved[path.to], path.to};
     pings.push_back(from_pings ? path : path.reversed());
   }
   return pings;
@@ -60,12 +60,14 @@ struct GridTestbed::Plan {
   std::map<Path, int> ping_places;
 };
 
-GridTestbed::GridTestbed(transport::Loop& loop, Party& party, std::size_t host_count, bool plain_tcp)
+GridTestbed::GridTestbed(transport::Loop& loop, Party& party, std::size_t host_count,
+                         bool plain_tcp)
     : loop_{loop}, party_{party}, plain_tcp_{plain_tcp}, clocks_(host_count) {}
 
 Party::Reports GridTestbed::exchange(const Party::Orders& orders, Seconds patience) {
   Party::Reports reports;
-  if (!orders.empty()) loop_.call_from_worker([&] { return party_.exchange(orders, patience, reports); });
+  if (!orders.empty())
+    loop_.call_from_worker([&] { return party_.exchange(orders, patience, reports); });
   return reports;
 }
 
@@ -89,7 +91,8 @@ void GridTestbed::read_clocks(const std::set<HostIndex>& hosts, bool even_if_fre
       const Seconds round_trip = member.answered_at - member.asked_at;
       if (round_trip > clocks_[host].round_trip) continue;
       clocks_[host].round_trip = round_trip;
-      clocks_[host].offset = Instant{Seconds{report.clock_s()}} - (member.asked_at + round_trip / 2);
+      clocks_[host].offset =
+          Instant{Seconds{report.clock_s()}} - (member.asked_at + round_trip / 2);
     }
   }
   throw_if_lost();
@@ -122,8 +125,9 @@ std::vector<std::optional<Seconds>> GridTestbed::round_trips(std::span<const Pat
 }
 
 GridTestbed::Plan GridTestbed::plan(const Experiment& experiment, Party::Orders& orders) {
-  const bool has_one_sender = std::ranges::all_of(
-      experiment.flows, [&](const mapper::Flow& flow) { return flow.path.from == experiment.flows.front().path.from; });
+  const bool has_one_sender = std::ranges::all_of(experiment.flows, [&](const mapper::Flow& flow) {
+    return flow.path.from == experiment.flows.front().path.from;
+  });
   const auto trial_at = [&](HostIndex host) -> wire::Order::Trial& {
     wire::Order::Trial& trial = *orders[host].mutable_trial();
     trial.set_shortest_s(experiment.shortest.count());
@@ -136,8 +140,9 @@ GridTestbed::Plan GridTestbed::plan(const Experiment& experiment, Party::Orders&
   Plan plan{.pings = pings_for(experiment.listeners)};
   for (const mapper::Flow& flow : experiment.flows) {
     if (!met_[flow.path]) {
-      throw mapper::HostLost{flow.path.to, fmt::format("probes from {} do not reach {}", party_.name(flow.path.from),
-                                                       party_.name(flow.path.to))};
+      throw mapper::HostLost{
+          flow.path.to, fmt::format("probes from {} do not reach {}", party_.name(flow.path.from),
+                                    party_.name(flow.path.to))};
     }
     wire::Order::Trial& trial = trial_at(flow.path.from);
     plan.flow_places.push_back(trial.flows_size());
@@ -155,7 +160,8 @@ GridTestbed::Plan GridTestbed::plan(const Experiment& experiment, Party::Orders&
   return plan;
 }
 
-Observation GridTestbed::observe(const Experiment& experiment, const Plan& plan, Party::Reports& reports) {
+Observation GridTestbed::observe(const Experiment& experiment, const Plan& plan,
+                                 Party::Reports& reports) {
   Observation observation{.duration = Seconds::max()};
   std::vector<probes::Curve> curves;
   std::set<HostIndex> doubtful;
@@ -163,18 +169,23 @@ Observation GridTestbed::observe(const Experiment& experiment, const Plan& plan,
   for (std::size_t i = 0; i < experiment.flows.size(); ++i) {
     const Path path = experiment.flows[i].path;
     const wire::Report& report = reports[path.from];
-    if (plan.flow_places[i] >= report.flows_size() || report.times_s().empty()) throw wire::unreadable_message();
+    if (plan.flow_places[i] >= report.flows_size() || report.times_s().empty())
+      throw wire::unreadable_message();
     const wire::Report::Flow& flow = report.flows(plan.flow_places[i]);
     curves.push_back(curve_of(report, flow));
-    observation.flows.push_back({.sent = {flow.sent_bytes()}, .was_cut_short = flow.was_cut_short()});
-    observation.duration = std::min<Seconds>(observation.duration, Seconds{*report.times_s().rbegin()});
+    observation.flows.push_back(
+        {.sent = {flow.sent_bytes()}, .was_cut_short = flow.was_cut_short()});
+    observation.duration =
+        std::min<Seconds>(observation.duration, Seconds{*report.times_s().rbegin()});
     observation.wants_streams = observation.wants_streams || report.wants_streams();
     if (flow.receiver_was_busy()) observation.busy_host = path.to;
     if (report.sender_was_busy()) observation.busy_host = path.from;
     if (flow.has_failed()) failed = path;
-    drained_at_ = std::max(drained_at_, os::now() + std::min(Seconds{report.queue_s()}, longest_drain));
+    drained_at_ =
+        std::max(drained_at_, os::now() + std::min(Seconds{report.queue_s()}, longest_drain));
   }
-  const probes::Goodput goodput = probes::estimate_goodput(curves, observation.duration, experiment.window);
+  const probes::Goodput goodput =
+      probes::estimate_goodput(curves, observation.duration, experiment.window);
   observation.is_steady = goodput.is_steady;
   for (std::size_t i = 0; i < curves.size(); ++i) {
     observation.flows[i].rate = goodput.rates[i];
@@ -182,19 +193,21 @@ Observation GridTestbed::observe(const Experiment& experiment, const Plan& plan,
   }
   read_clocks(doubtful, true);
   if (failed) {
-    throw mapper::HostLost{failed->to, fmt::format("a flow from {} to {} broke off", party_.name(failed->from),
-                                                   party_.name(failed->to))};
+    throw mapper::HostLost{failed->to,
+                           fmt::format("a flow from {} to {} broke off", party_.name(failed->from),
+                                       party_.name(failed->to))};
   }
 
   for (std::size_t i = 0; i < plan.pings.size(); ++i) {
     const Path ping = plan.pings[i];
     const auto place = plan.ping_places.find(ping);
     const wire::Report& report = reports[ping.from];
-    const auto& rises = ping == experiment.listeners[i] ? report.rises_there_s() : report.rises_back_s();
-    observation.rises.push_back(place == plan.ping_places.end() ? std::nullopt : time_at(rises, place->second));
+    const auto& rises =
+        ping == experiment.listeners[i] ? report.rises_there_s() : report.rises_back_s();
+    observation.rises.push_back(place == plan.ping_places.end() ? std::nullopt
+                                                                : time_at(rises, place->second));
   }
-  const Seconds listening = experiment.shortest - probes::listening_starts(experiment.shortest);
-  observation.listener_load = probes::ping_on_wire / listening * (probes::pings_per_listen * payload_share);
+  observation.listener_load = probes::listening_load(experiment.shortest);
   return observation;
 }
 
@@ -213,7 +226,8 @@ std::vector<Observation> GridTestbed::run(std::span<const Experiment> experiment
   for (const Experiment& experiment : experiments) {
     plans.push_back(plan(experiment, orders));
     longest = std::max(longest, experiment.longest);
-    for (const mapper::Flow& flow : experiment.flows) handshake = std::max(handshake, met_[flow.path].value_or(0s));
+    for (const mapper::Flow& flow : experiment.flows)
+      handshake = std::max(handshake, met_[flow.path].value_or(0s));
   }
   std::set<HostIndex> hosts;
   for (const auto& [host, order] : orders) hosts.insert(host);
@@ -222,15 +236,18 @@ std::vector<Observation> GridTestbed::run(std::span<const Experiment> experiment
   for (const HostIndex host : hosts) farthest = std::max(farthest, clocks_[host].round_trip);
 
   // Everyone starts at one instant: once the orders have arrived, and the last queue has drained.
-  const Seconds notice = 0.6 * farthest + 1.1 * handshake + 4ms + 100us * static_cast<double>(hosts.size());
+  const Seconds notice =
+      0.6 * farthest + 1.1 * handshake + 4ms + 100us * static_cast<double>(hosts.size());
   const Instant start = std::max<Instant>(os::now() + notice, drained_at_ + 2ms);
   for (auto& [host, order] : orders) {
     order.mutable_trial()->set_start_s((start + clocks_[host].offset).time_since_epoch().count());
   }
-  Party::Reports reports = exchange(orders, start - os::now() + longest + 4 * (farthest + handshake) + answer_patience);
+  Party::Reports reports =
+      exchange(orders, start - os::now() + longest + 4 * (farthest + handshake) + answer_patience);
   throw_if_lost();
   std::vector<Observation> observations;
-  for (std::size_t i = 0; i < experiments.size(); ++i) observations.push_back(observe(experiments[i], plans[i], reports));
+  for (std::size_t i = 0; i < experiments.size(); ++i)
+    observations.push_back(observe(experiments[i], plans[i], reports));
   return observations;
 }
 

@@ -37,7 +37,8 @@ class GridTestbed final : public mapper::Testbed {
   void meet(std::span<const network::Path> paths);
   void read_clocks(const std::set<HostIndex>& hosts, bool even_if_fresh);
   Plan plan(const mapper::Experiment& experiment, Party::Orders& orders);
-  mapper::Observation observe(const mapper::Experiment& experiment, const Plan& plan, Party::Reports& reports);
+  mapper::Observation observe(const mapper::Experiment& experiment, const Plan& plan,
+                              Party::Reports& reports);
 
   transport::Loop& loop_;
   Party& party_;

@@ -24,7 +24,8 @@ constexpr char tls_opening = 0x16;
 class StrangerSlot {
  public:
   StrangerSlot(std::list<int>& strangers, int socket)
-      : strangers_{strangers}, copy_{os::check(::fcntl(socket, F_DUPFD_CLOEXEC, 0), "accept a connection")} {
+      : strangers_{strangers},
+        copy_{os::check(::fcntl(socket, F_DUPFD_CLOEXEC, 0), "accept a connection")} {
     // The oldest makes room, so that idle sockets cannot lock members out.
     if (strangers.size() >= most_strangers) {
       ::shutdown(strangers.front(), SHUT_RDWR);
@@ -42,16 +43,18 @@ class StrangerSlot {
 
 }  // namespace
 
-Listener::Listener(Core& core, probes::Responder& responder, Handlers handlers, os::Fd port, os::Fd local_socket)
+Listener::Listener(Core& core, probes::Responder& responder, Handlers handlers, os::Fd port,
+                   os::Fd local_socket)
     : core_{core}, responder_{responder}, handlers_{std::move(handlers)} {
   core.loop.spawn(accept_forever({core.loop, std::move(port)}, false));
   core.loop.spawn(accept_forever({core.loop, std::move(local_socket)}, true));
 
   std::array<int, 2> ends{};
-  os::check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair");
+  os::check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
+            "make a socket pair");
   admit_locally(os::Fd{ends[0]});
-  core.to_self = Connection::start(core.loop, Channel{{core.loop, os::Fd{ends[1]}}}, {.role = access::Role::host},
-                                   Side::dialer, nullptr);
+  core.to_self = Connection::start(core.loop, Channel{{core.loop, os::Fd{ends[1]}}},
+                                   {.role = access::Role::host}, Side::dialer, nullptr);
 }
 
 Task<> Listener::accept_forever(Descriptor listening, bool is_local) {
@@ -59,7 +62,8 @@ Task<> Listener::accept_forever(Descriptor listening, bool is_local) {
     co_await listening.readable();
     os::Fd socket{::accept4(listening.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (!socket) {
-      if (errno != EAGAIN) co_await transport::sleep_until(os::now() + 50ms);  // Out of descriptors.
+      if (errno != EAGAIN)
+        co_await transport::sleep_until(os::now() + 50ms);  // Out of descriptors.
     } else if (is_local) {
       admit_locally(std::move(socket));
     } else {
@@ -73,8 +77,8 @@ void Listener::admit_locally(os::Fd socket) {
   const uid_t caller = os::peer_process(socket.get()).uid;
   if (caller != ::geteuid() && caller != 0) return;
   Connection::start(core_.loop, Channel{{core_.loop, std::move(socket)}},
-                    {.role = access::Role::host, .key = core_.self().id, .name = core_.self().name}, Side::listener,
-                    handlers_.local);
+                    {.role = access::Role::host, .key = core_.self().id, .name = core_.self().name},
+                    Side::listener, handlers_.local);
 }
 
 Task<> Listener::greet(os::Fd socket) try {
@@ -88,11 +92,14 @@ Task<> Listener::greet(os::Fd socket) try {
 
   transport::tune_for_control(descriptor.get());
   Channel channel{std::move(descriptor)};
-  const access::Identity peer = co_await channel.secure(core_.peers.tls(), Side::listener, deadline);
-  const auto connection = Connection::start(core_.loop, std::move(channel), peer, Side::listener, handlers_.remote);
+  const access::Identity peer =
+      co_await channel.secure(core_.peers.tls(), Side::listener, deadline);
+  const auto connection =
+      Connection::start(core_.loop, std::move(channel), peer, Side::listener, handlers_.remote);
   if (peer.role == access::Role::host) core_.peers.adopt(connection);
   if (peer.role != access::Role::stranger) co_return;
-  while (connection->is_open() && os::now() < deadline) co_await transport::sleep_until(os::now() + 100ms);
+  while (connection->is_open() && os::now() < deadline)
+    co_await transport::sleep_until(os::now() + 100ms);
   connection->close({ErrorCode::refused, "a stranger stayed too long", "join or log in first"});
 } catch (const Error&) {
   co_return;  // Anyone can knock, so a failed greeting is not worth a line in the log.

@@ -15,7 +15,8 @@ class Listener {
     transport::Connection::Handler local;
   };
 
-  Listener(Core& core, probes::Responder& responder, Handlers handlers, os::Fd port, os::Fd local_socket);
+  Listener(Core& core, probes::Responder& responder, Handlers handlers, os::Fd port,
+           os::Fd local_socket);
 
  private:
   Task<> accept_forever(transport::Descriptor listening, bool is_local);

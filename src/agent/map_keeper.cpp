@@ -20,7 +20,9 @@ void MapKeeper::keep(const wire::Map& message) {
 Task<> MapKeeper::adopt(wire::Map message) {
   if (message.version() <= version()) co_return;
   keep(message);
-  const store::Store::Work save = [&](store::Tables& tables) { tables.put_setting("map", message.SerializeAsString()); };
+  const store::Store::Work save = [&](store::Tables& tables) {
+    tables.put_setting("map", message.SerializeAsString());
+  };
   co_await core_.in_store(save);
 }
 
@@ -30,7 +32,8 @@ Task<> MapKeeper::serve_put(Stream& stream, const wire::Map& message) {
 }
 
 void MapKeeper::on_peer_version(const HostId& peer, std::uint64_t version) {
-  if (version > this->version() && !std::exchange(is_fetching_, true)) core_.loop.spawn(fetch(peer));
+  if (version > this->version() && !std::exchange(is_fetching_, true))
+    core_.loop.spawn(fetch(peer));
 }
 
 Task<> MapKeeper::fetch(HostId peer) {
@@ -55,7 +58,8 @@ Task<> MapKeeper::push(directory::Host host, const wire::Request& request) try {
 
 Task<> MapKeeper::publish(network::Map map) {
   // The time tells apart maps that were made on either side of a partition.
-  const auto time = std::chrono::duration_cast<std::chrono::microseconds>(os::wall_now().time_since_epoch());
+  const auto time =
+      std::chrono::duration_cast<std::chrono::microseconds>(os::wall_now().time_since_epoch());
   map.version = std::max<std::uint64_t>(version() + 1, time.count());
   wire::Request request;
   *request.mutable_put_map() = wire::encode(map);

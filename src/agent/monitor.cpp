@@ -39,16 +39,21 @@ void Monitor::sample() {
   status_.memory_total = memory.total;
   status_.memory_free = memory.free;
 
-  const auto bytes = sensors::parse_interface_bytes(os::read_file("/proc/net/dev", {16 << 20}), core_.self().interface);
-  for (const auto& [meter, counter] : {std::pair{&sending_, bytes.sent}, {&receiving_, bytes.received}}) {
+  const auto bytes = sensors::parse_interface_bytes(os::read_file("/proc/net/dev", {16 << 20}),
+                                                    core_.self().interface);
+  for (const auto& [meter, counter] :
+       {std::pair{&sending_, bytes.sent}, {&receiving_, bytes.received}}) {
     if (responder_.is_in_session()) {
       meter->skip();
     } else {
       meter->read(counter, os::now());
     }
   }
-  // Loopback carries every agent of the machine, and the agents' own chatter is not worth a mention.
-  const auto notable = [&](Bandwidth rate) { return core_.self().interface != "lo" && rate > megabits(0.2) ? rate : Bandwidth{}; };
+  // Loopback carries every agent of the machine, and the agents' own chatter is not worth a
+  // mention.
+  const auto notable = [&](Bandwidth rate) {
+    return core_.self().interface != "lo" && rate > megabits(0.2) ? rate : Bandwidth{};
+  };
   status_.sending = notable(sending_.lasting());
   status_.receiving = notable(receiving_.lasting());
 }
@@ -79,13 +84,16 @@ Task<> Monitor::sample_forever() {
     }
     report();
     if (count % samples_per_record == 0) record();
-    if (count % samples_per_pruning == 0) core_.store.submit([](store::Tables& tables) { tables.prune(os::wall_now()); });
+    if (count % samples_per_pruning == 0)
+      core_.store.submit([](store::Tables& tables) { tables.prune(os::wall_now()); });
   }
 }
 
 Task<> Monitor::watch_disk() {
   Bytes free;
-  const std::function<void(std::stop_token)> read = [&](const std::stop_token&) { free = sensors::free_space(disk_folder_); };
+  const std::function<void(std::stop_token)> read = [&](const std::stop_token&) {
+    free = sensors::free_space(disk_folder_);
+  };
   while (true) {
     co_await transport::sleep_until(os::now() + samples_per_record * period);
     co_await core_.loop.offload(read);

@@ -19,21 +19,27 @@ constexpr Seconds longest_trial = 60s;
 constexpr unsigned most_streams = 64;
 constexpr std::size_t longest_series_name = 128;
 
-double or_nan(std::optional<Seconds> time) { return time ? time->count() : std::numeric_limits<double>::quiet_NaN(); }
+double or_nan(std::optional<Seconds> time) {
+  return time ? time->count() : std::numeric_limits<double>::quiet_NaN();
+}
 
-Seconds bounded(double seconds) { return seconds > 0 ? std::min(Seconds{seconds}, longest_trial) : Seconds{}; }
+Seconds bounded(double seconds) {
+  return seconds > 0 ? std::min(Seconds{seconds}, longest_trial) : Seconds{};
+}
 
 void describe(const probes::SendResult& sent, wire::Report& report) {
   for (std::size_t i = 0; i < sent.flows.size(); ++i) {
     wire::Report::Flow& flow = *report.add_flows();
-    for (const Bytes delivered : sent.curves[i].delivered) flow.add_delivered_bytes(delivered.count);
+    for (const Bytes delivered : sent.curves[i].delivered)
+      flow.add_delivered_bytes(delivered.count);
     flow.set_sent_bytes(sent.flows[i].sent.count);
     flow.set_was_cut_short(sent.flows[i].was_cut_short);
     flow.set_has_failed(sent.flows[i].has_failed);
     flow.set_receiver_was_busy(sent.flows[i].receiver_was_busy);
   }
   if (sent.curves.empty()) return;
-  for (const Seconds time : sent.curves.front().times) report.add_times_s(static_cast<float>(time.count()));
+  for (const Seconds time : sent.curves.front().times)
+    report.add_times_s(static_cast<float>(time.count()));
   report.set_sender_was_busy(sent.sender_was_busy);
   report.set_wants_streams(sent.wants_streams);
   report.set_queue_s(sent.queue.count());
@@ -44,7 +50,10 @@ void describe(const probes::SendResult& sent, wire::Report& report) {
 class Participant::Session {
  public:
   Session(Participant& owner, std::string secret)
-      : owner_{owner}, core_{owner.core_}, secret_{std::move(secret)}, holder_{++owner.last_holder_} {}
+      : owner_{owner},
+        core_{owner.core_},
+        secret_{std::move(secret)},
+        holder_{++owner.last_holder_} {}
   Session(const Session&) = delete;
   ~Session() { owner_.leases_.release(holder_); }
 
@@ -56,7 +65,8 @@ class Participant::Session {
   Task<wire::Report> obey(const wire::Order& order) {
     wire::Report report;
     if (order.has_hold()) report.set_is_busy(!hold(order.hold()));
-    const bool probes = order.has_trial() || order.meet_size() + order.trace_size() + order.count_loss_size() > 0;
+    const bool probes =
+        order.has_trial() || order.meet_size() + order.trace_size() + order.count_loss_size() > 0;
     if (probes && (!admission_ || !renew(longest_trial))) {
       throw Error{ErrorCode::busy, "its lease ran out", "run the command again"};
     }
@@ -112,7 +122,9 @@ class Participant::Session {
                           .plain_tcp = trial.plain_tcp()};
     for (const wire::Order::Flow& flow : trial.flows()) {
       const probes::Pinger::Peer& peer = pinger_.peer(flow.peer());
-      const Bandwidth pace = flow.pace_bps() > 0 && flow.pace_bps() < 1e15 ? Bandwidth{flow.pace_bps()} : Bandwidth::unlimited();
+      const Bandwidth pace = flow.pace_bps() > 0 && flow.pace_bps() < 1e15
+                                 ? Bandwidth{flow.pace_bps()}
+                                 : Bandwidth::unlimited();
       plan.flows.push_back({peer.address, peer.ticket, pace, {flow.allowance_bytes()}});
     }
     return plan;
@@ -124,12 +136,14 @@ class Participant::Session {
     std::vector<probes::Rise> rises;
     std::vector<Task<>> parts;
     if (!plan.flows.empty()) {
-      parts.push_back(core_.loop.offload([&](const std::stop_token& stop) { sent = probes::send_flows(plan, stop); }));
+      parts.push_back(core_.loop.offload(
+          [&](const std::stop_token& stop) { sent = probes::send_flows(plan, stop); }));
     }
     if (!trial.listen_to().empty()) {
       parts.push_back(core_.loop.offload([&](const std::stop_token& stop) {
-        rises = pinger_.listen({trial.listen_to().data(), trial.listen_to().data() + trial.listen_to_size()},
-                               plan.start, plan.shortest, stop);
+        rises = pinger_.listen(
+            {trial.listen_to().data(), trial.listen_to().data() + trial.listen_to_size()},
+            plan.start, plan.shortest, stop);
       }));
     }
     co_await core_.loop.all(std::move(parts));
@@ -142,7 +156,8 @@ class Participant::Session {
 
   Task<> inspect(const wire::Order& order, wire::Report& report) {
     const Blocking work = [&](const std::stop_token& stop) {
-      for (const probes::PeerNumber peer : order.count_loss()) report.add_losses(pinger_.count_loss(peer, stop));
+      for (const probes::PeerNumber peer : order.count_loss())
+        report.add_losses(pinger_.count_loss(peer, stop));
       std::vector<os::Address> destinations;
       Seconds farthest{};
       for (const probes::PeerNumber peer : order.trace()) {
@@ -160,9 +175,8 @@ class Participant::Session {
   void record(const wire::Order::Sample& sample) {
     if (!sample.series().starts_with("to/") || !std::isfinite(sample.value())) return;
     core_.store.submit([series = printable(sample.series().substr(0, longest_series_name)),
-                        point = store::Sample{os::wall_now(), sample.value()}](store::Tables& tables) {
-      tables.add_sample(series, point);
-    });
+                        point = store::Sample{os::wall_now(), sample.value()}](
+                           store::Tables& tables) { tables.add_sample(series, point); });
   }
 
   Participant& owner_;

@@ -13,7 +13,8 @@ constexpr Seconds answer_patience = 5s;
 
 }  // namespace
 
-Party::Party(Core& core, const Stream& caller, const std::vector<std::string>& names, const network::Map* map)
+Party::Party(Core& core, const Stream& caller, const std::vector<std::string>& names,
+             const network::Map* map)
     : core_{core}, caller_{caller} {
   const std::vector<directory::Host> hosts = core.hosts();
   std::set<std::string> live;
@@ -26,7 +27,8 @@ Party::Party(Core& core, const Stream& caller, const std::vector<std::string>& n
     if (!claim) throw Error{ErrorCode::bad_input, name + " is named twice", "name different hosts"};
     members_->push_back({directory::find_host(hosts, name), std::move(claim.mapped())});
   }
-  for (auto& [arbiter, leases] : claims) members_->push_back({directory::find_host(hosts, arbiter), std::move(leases)});
+  for (auto& [arbiter, leases] : claims)
+    members_->push_back({directory::find_host(hosts, arbiter), std::move(leases)});
 }
 
 Task<> Party::enlist(Member& member, const wire::Request& request) try {
@@ -62,12 +64,14 @@ Task<> Party::assemble(const wire::Warrant& warrant, std::function<void()> on_wa
   for (const Instant deadline = os::now() + longest_wait; os::now() < deadline;) {
     Reports reports;
     co_await exchange(take, answer_patience, reports);
-    if (std::ranges::none_of(reports, [](const auto& entry) { return entry.second.is_busy(); })) co_return;
+    if (std::ranges::none_of(reports, [](const auto& entry) { return entry.second.is_busy(); }))
+      co_return;
     co_await exchange(give_back, answer_patience, reports);
     if (on_waiting) on_waiting();
     co_await transport::sleep_until(os::now() + Seconds{random.between(0.05, 0.3)});
   }
-  throw Error{ErrorCode::busy, "other probes have held these hosts or links for " + to_string(longest_wait),
+  throw Error{ErrorCode::busy,
+              "other probes have held these hosts or links for " + to_string(longest_wait),
               "try again when they have ended"};
 }
 
@@ -85,7 +89,8 @@ Task<> Party::order(HostIndex index, const wire::Order& order, Seconds patience,
 }
 
 Task<> Party::exchange(const Orders& orders, Seconds patience, Reports& reports) {
-  if (!caller_.is_open()) throw Error{ErrorCode::incomplete, "the caller has gone", "run the command again"};
+  if (!caller_.is_open())
+    throw Error{ErrorCode::incomplete, "the caller has gone", "run the command again"};
   std::vector<Task<>> tasks;
   for (const auto& [index, each] : orders) {
     if ((*members_)[index].stream) tasks.push_back(order(index, each, patience, reports));

@@ -26,7 +26,8 @@ class Party {
 
   /// Members are numbered as in `names`; arbiters of links between them come after.
   /// `caller` is whoever asked: the session is called off when that stream ends.
-  Party(Core& core, const Stream& caller, const std::vector<std::string>& names, const network::Map* map);
+  Party(Core& core, const Stream& caller, const std::vector<std::string>& names,
+        const network::Map* map);
 
   /// Opens the session on each host and takes all its leases, waiting its turn if need be.
   Task<> assemble(const wire::Warrant& warrant, std::function<void()> on_waiting);

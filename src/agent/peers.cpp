@@ -25,7 +25,8 @@ Task<transport::Stream> Peers::open(std::shared_ptr<const directory::HostRecord>
     entry.failure.reset();
     const std::vector<transport::Destination> candidates{{host->id, host->addresses}};
     try {
-      const std::shared_ptr<Connection> connection = co_await transport::dial(loop_, tls_, candidates, on_stream_);
+      const std::shared_ptr<Connection> connection =
+          co_await transport::dial(loop_, tls_, candidates, on_stream_);
       dialed_.push_back(connection);
       entry.connection = connection;
     } catch (const Error& error) {
@@ -36,7 +37,8 @@ Task<transport::Stream> Peers::open(std::shared_ptr<const directory::HostRecord>
   }
   while (!is_connected() && entry.is_dialing) co_await entry.changed.wait();
   if (!is_connected()) {
-    throw entry.failure.value_or(Error{ErrorCode::unreachable, "the connection was closed", "try again"})
+    throw entry.failure
+        .value_or(Error{ErrorCode::unreachable, "the connection was closed", "try again"})
         .within(fmt::format("cannot reach {}", host->name));
   }
   directory::check_certified_name(*host, entry.connection->peer().name);

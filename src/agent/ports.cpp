@@ -27,7 +27,8 @@ os::Fd bind_to(const os::Address& address, int type) {
     return socket;
   }
   const int error = errno;
-  const std::string action = fmt::format("listen on {} {}", type == SOCK_STREAM ? "TCP" : "UDP", address.to_string());
+  const std::string action =
+      fmt::format("listen on {} {}", type == SOCK_STREAM ? "TCP" : "UDP", address.to_string());
   if (error == EADDRINUSE) {
     throw Error{ErrorCode::busy, fmt::format("cannot {}: the port is already in use", action),
                 "stop the program that holds it, or choose another with --listen ADDR:PORT"};
@@ -41,11 +42,14 @@ os::Fd bind_to(const os::Address& address, int type) {
 std::vector<os::Interface> reachable_at(const os::Address& bound) {
   std::vector<os::Interface> found = os::interfaces();
   if (!bound.is_wildcard()) {
-    const auto match = std::ranges::find(found, bound.ip(), [](const os::Interface& each) { return each.address.ip(); });
+    const auto match = std::ranges::find(
+        found, bound.ip(), [](const os::Interface& each) { return each.address.ip(); });
     return {{match == found.end() ? "" : match->name, bound}};
   }
-  std::erase_if(found, [&](const os::Interface& each) { return each.address.family() > bound.family(); });
-  if (!std::ranges::all_of(found, &os::Interface::is_loopback)) std::erase_if(found, std::mem_fn(&os::Interface::is_loopback));
+  std::erase_if(found,
+                [&](const os::Interface& each) { return each.address.family() > bound.family(); });
+  if (!std::ranges::all_of(found, &os::Interface::is_loopback))
+    std::erase_if(found, std::mem_fn(&os::Interface::is_loopback));
   found.resize(std::min(found.size(), most_addresses));
   return found;
 }
@@ -54,9 +58,12 @@ std::vector<os::Interface> reachable_at(const os::Address& bound) {
 
 Ports open_ports(const std::string& listen) {
   const auto has_ipv6 = [] {
-    return std::ranges::any_of(os::interfaces(), [](const os::Interface& each) { return each.address.family() == AF_INET6; });
+    return std::ranges::any_of(os::interfaces(), [](const os::Interface& each) {
+      return each.address.family() == AF_INET6;
+    });
   };
-  const os::Address wanted = os::Address::parse(listen.empty() && has_ipv6() ? "::" : listen, default_port);
+  const os::Address wanted =
+      os::Address::parse(listen.empty() && has_ipv6() ? "::" : listen, default_port);
   Ports ports{.tcp = bind_to(wanted, SOCK_STREAM)};
   const os::Address bound = os::Address::of_socket(ports.tcp.get());
   ports.udp = bind_to(bound, SOCK_DGRAM);

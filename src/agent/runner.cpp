@@ -30,7 +30,8 @@ execution::Launch launch_for(const Core& core, const wire::Verified& request) {
 
 class Job {
  public:
-  Job(transport::Loop& loop, Stream& stream, execution::Launch launch, os::Pipe input, os::Pipe output, os::Pipe errors)
+  Job(transport::Loop& loop, Stream& stream, execution::Launch launch, os::Pipe input,
+      os::Pipe output, os::Pipe errors)
       : loop_{loop},
         stream_{stream},
         process_{[&] {
@@ -84,7 +85,8 @@ class Job {
       unwritten_.pop_front();
       for (std::string_view rest = data; !rest.empty();) {
         const ssize_t count = ::write(input_.get(), rest.data(), rest.size());
-        if (count < 0 && errno != EAGAIN) co_return;  // It reads no more, so the caller may stop too.
+        if (count < 0 && errno != EAGAIN)
+          co_return;  // It reads no more, so the caller may stop too.
         if (count < 0) co_await input_.writable();
         if (count > 0) rest.remove_prefix(count);
       }
@@ -180,11 +182,13 @@ class CountedAsRunning {
 }  // namespace
 
 Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warrant& warrant) {
-  const wire::Verified request = co_await core.authorise(warrant, wire::Claim::kRun, stream.peer().key);
+  const wire::Verified request =
+      co_await core.authorise(warrant, wire::Claim::kRun, stream.peer().key);
   const execution::Launch launch = launch_for(core, request);
   std::unique_ptr<Job> job;
   try {
-    job = std::make_unique<Job>(core.loop, stream, launch, os::make_pipe(), os::make_pipe(), os::make_pipe());
+    job = std::make_unique<Job>(core.loop, stream, launch, os::make_pipe(), os::make_pipe(),
+                                os::make_pipe());
   } catch (const Error& error) {
     // As a shell has it: a message, and 127 for "not found" or 126 for "cannot run".
     wire::Reply reply;

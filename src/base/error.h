@@ -34,7 +34,9 @@ class Error : public std::runtime_error {
   const std::string& remedy() const { return remedy_; }  ///< What the user can do next.
 
   /// The same fault, told of a host, a file or a line.
-  Error within(const std::string& context) const { return {code_, context + ": " + cause_, remedy_}; }
+  Error within(const std::string& context) const {
+    return {code_, context + ": " + cause_, remedy_};
+  }
 
  private:
   ErrorCode code_;

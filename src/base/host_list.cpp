@@ -32,7 +32,8 @@ std::vector<std::string> expand_numbers(std::string_view ranges) {
     const auto ends = split(stepped.front(), '-');
     const auto first = parse_number<std::uint32_t>(ends.front());
     const auto last = parse_number<std::uint32_t>(ends.back());
-    const auto step = stepped.size() == 1 ? 1 : parse_number<std::uint32_t>(stepped.back()).value_or(0);
+    const auto step =
+        stepped.size() == 1 ? 1 : parse_number<std::uint32_t>(stepped.back()).value_or(0);
     if (!first || !last || *first > *last || step == 0 || ends.size() > 2 || stepped.size() > 2) {
       reject(fmt::format("{} is not a rising range of numbers", quoted(range)));
     }
@@ -100,7 +101,9 @@ struct Numbered {
 }  // namespace
 
 bool is_valid_name(std::string_view name) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '.' || c == '_' || c == '-'; };
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) || c == '.' || c == '_' || c == '-';
+  };
   return !name.empty() && name.size() <= longest_name && name[0] != '.' && name[0] != '-' &&
          std::ranges::all_of(name, allowed);
 }
@@ -130,7 +133,8 @@ std::vector<std::string> expand_host_list(std::string_view list) try {
 bool natural_less(std::string_view a, std::string_view b) {
   const Numbered x{a};
   const Numbered y{b};
-  return std::tuple{x.stem, x.digits.size(), x.digits} < std::tuple{y.stem, y.digits.size(), y.digits};
+  return std::tuple{x.stem, x.digits.size(), x.digits} <
+         std::tuple{y.stem, y.digits.size(), y.digits};
 }
 
 std::string fold_host_list(std::vector<std::string> names) {
@@ -153,8 +157,9 @@ std::string fold_host_list(std::vector<std::string> names) {
                                 fmt::format("{:0{}}", last.number() + 1, first.digits.size())) {
         last = Numbered{names[next++]};
       }
-      ranges.push_back(first.digits == last.digits ? std::string{first.digits}
-                                                   : fmt::format("{}-{}", first.digits, last.digits));
+      ranges.push_back(first.digits == last.digits
+                           ? std::string{first.digits}
+                           : fmt::format("{}-{}", first.digits, last.digits));
     }
     patterns.push_back(fmt::format("{}[{}]", head.stem, fmt::join(ranges, ",")));
   }

@@ -9,7 +9,8 @@ namespace isobar {
 
 inline constexpr std::size_t most_listed_hosts = 65536;
 
-/// Names of hosts, sites and users: 1 to 64 letters, digits, `.`, `_` and `-`, not led by `.` or `-`.
+/// Names of hosts, sites and users: 1 to 64 letters, digits, `.`, `_` and `-`, not led by `.` or
+/// `-`.
 bool is_valid_name(std::string_view name);
 
 /// Throws unless `name` is valid. `kind` says what it names, such as "host".

@@ -62,7 +62,8 @@ HostSet operator&(HostSet a, const HostSet& b) {
 }
 
 HostSet operator-(HostSet a, const HostSet& b) {
-  for (std::size_t i = 0; i < std::min(a.words_.size(), b.words_.size()); ++i) a.words_[i] &= ~b.words_[i];
+  for (std::size_t i = 0; i < std::min(a.words_.size(), b.words_.size()); ++i)
+    a.words_[i] &= ~b.words_[i];
   a.drop_empty_tail();
   return a;
 }

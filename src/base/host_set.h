@@ -19,7 +19,8 @@ class HostSet {
   static HostSet first(std::size_t count);
 
   bool contains(HostIndex host) const {
-    return host / word_bits < words_.size() && ((words_[host / word_bits] >> (host % word_bits)) & 1) != 0;
+    return host / word_bits < words_.size() &&
+           ((words_[host / word_bits] >> (host % word_bits)) & 1) != 0;
   }
   bool empty() const { return words_.empty(); }
   std::size_t size() const;

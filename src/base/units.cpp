@@ -21,14 +21,24 @@ struct Unit {
   double scale;
 };
 
-constexpr auto decimal_sizes =
-    std::to_array<Unit>({{"B", 1}, {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}, {"PB", 1e15}});
-constexpr auto other_sizes = std::to_array<Unit>(
-    {{"", 1}, {"KB", 1e3}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"PiB", 0x1p50}});
-constexpr auto rates = std::to_array<Unit>(
-    {{"bit", 1}, {"kbit", 1e3}, {"Mbit", 1e6}, {"Gbit", 1e9}, {"Tbit", 1e12}});
-constexpr auto other_rates = std::to_array<Unit>(
-    {{"Kbit", 1e3}, {"mbit", 1e6}, {"gbit", 1e9}, {"bps", 1}, {"kbps", 1e3}, {"Mbps", 1e6}, {"Gbps", 1e9}});
+constexpr auto decimal_sizes = std::to_array<Unit>(
+    {{"B", 1}, {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"TB", 1e12}, {"PB", 1e15}});
+constexpr auto other_sizes = std::to_array<Unit>({{"", 1},
+                                                  {"KB", 1e3},
+                                                  {"KiB", 0x1p10},
+                                                  {"MiB", 0x1p20},
+                                                  {"GiB", 0x1p30},
+                                                  {"TiB", 0x1p40},
+                                                  {"PiB", 0x1p50}});
+constexpr auto rates =
+    std::to_array<Unit>({{"bit", 1}, {"kbit", 1e3}, {"Mbit", 1e6}, {"Gbit", 1e9}, {"Tbit", 1e12}});
+constexpr auto other_rates = std::to_array<Unit>({{"Kbit", 1e3},
+                                                  {"mbit", 1e6},
+                                                  {"gbit", 1e9},
+                                                  {"bps", 1},
+                                                  {"kbps", 1e3},
+                                                  {"Mbps", 1e6},
+                                                  {"Gbps", 1e9}});
 constexpr auto times = std::to_array<Unit>(
     {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"min", 60}, {"h", 3600}, {"d", 86400}});
 constexpr auto other_times = std::to_array<Unit>({{"m", 60}});
@@ -43,7 +53,8 @@ std::optional<double> parse_quantity(std::string_view text, std::span<const Unit
   const std::string_view name = trim({rest, text.end()});
   for (const auto table : {units, other_spellings}) {
     const auto unit = std::ranges::find(table, name, &Unit::name);
-    if (unit != table.end() && number * unit->scale <= largest_quantity) return number * unit->scale;
+    if (unit != table.end() && number * unit->scale <= largest_quantity)
+      return number * unit->scale;
   }
   return std::nullopt;
 }
@@ -72,8 +83,8 @@ Bytes parse_size(std::string_view text) {
 }
 
 Bandwidth parse_rate(std::string_view text) {
-  const auto rate =
-      parse_quantity(text.ends_with("/s") ? text.substr(0, text.size() - 2) : text, rates, other_rates);
+  const auto rate = parse_quantity(text.ends_with("/s") ? text.substr(0, text.size() - 2) : text,
+                                   rates, other_rates);
   if (!rate || *rate <= 0) reject(text, "rate", "20Mbit or 1Gbit");
   return {*rate};
 }
@@ -85,7 +96,9 @@ Seconds parse_time(std::string_view text) {
 }
 
 std::string to_string(Bytes size) { return format_quantity(size.bits() / 8, decimal_sizes); }
-std::string to_string(Bandwidth rate) { return format_quantity(rate.bits_per_second, rates) + "/s"; }
+std::string to_string(Bandwidth rate) {
+  return format_quantity(rate.bits_per_second, rates) + "/s";
+}
 std::string to_string(Seconds time) {
   return time < 1us ? "0 s" : format_quantity(time.count(), times);
 }

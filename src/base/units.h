@@ -29,17 +29,25 @@ struct Bandwidth {
   static constexpr Bandwidth unlimited() { return {std::numeric_limits<double>::infinity()}; }
   bool is_limited() const { return *this < unlimited(); }
   std::partial_ordering operator<=>(const Bandwidth&) const = default;
-  Bandwidth& operator+=(Bandwidth other) { return *this = {bits_per_second + other.bits_per_second}; }
-  Bandwidth& operator-=(Bandwidth other) { return *this = {bits_per_second - other.bits_per_second}; }
+  Bandwidth& operator+=(Bandwidth other) {
+    return *this = {bits_per_second + other.bits_per_second};
+  }
+  Bandwidth& operator-=(Bandwidth other) {
+    return *this = {bits_per_second - other.bits_per_second};
+  }
 };
 
 constexpr Bandwidth megabits(double count) { return {count * 1e6}; }
 
 inline Bandwidth operator+(Bandwidth a, Bandwidth b) { return a += b; }
 inline Bandwidth operator-(Bandwidth a, Bandwidth b) { return a -= b; }
-inline Bandwidth operator*(Bandwidth rate, double factor) { return {rate.bits_per_second * factor}; }
+inline Bandwidth operator*(Bandwidth rate, double factor) {
+  return {rate.bits_per_second * factor};
+}
 inline double operator/(Bandwidth a, Bandwidth b) { return a.bits_per_second / b.bits_per_second; }
-inline Seconds operator/(Bytes size, Bandwidth rate) { return Seconds{size.bits() / rate.bits_per_second}; }
+inline Seconds operator/(Bytes size, Bandwidth rate) {
+  return Seconds{size.bits() / rate.bits_per_second};
+}
 inline Bandwidth operator/(Bytes size, Seconds time) { return {size.bits() / time.count()}; }
 inline Bytes operator*(Bandwidth rate, Seconds time) {
   return {static_cast<std::uint64_t>(rate.bits_per_second * time.count() / 8)};

@@ -35,8 +35,10 @@ Model load_model(const std::string& file, const std::vector<std::string>& hosts)
   for (const std::string& name : hosts) {
     if (!map || !map->find(name)) directory::find_host(client.hosts(), name);
   }
-  if (!map) throw Error{ErrorCode::not_found, "the grid has no map yet", "run `isobar survey` first"};
-  std::vector<network::HostTraffic> traffic = hosts.empty() ? std::vector<network::HostTraffic>{} : client.traffic(*map);
+  if (!map)
+    throw Error{ErrorCode::not_found, "the grid has no map yet", "run `isobar survey` first"};
+  std::vector<network::HostTraffic> traffic =
+      hosts.empty() ? std::vector<network::HostTraffic>{} : client.traffic(*map);
   return {std::move(*map), std::move(traffic)};
 }
 
@@ -50,14 +52,17 @@ struct Request {
     const std::vector<std::string_view> parts = split(text, ':');
     const std::vector<std::string_view> expected = split(form, ':');
     const auto reject = [&] {
-      return Error{ErrorCode::bad_input, fmt::format("{} is not of the form {}", quoted(text), form),
-                   expected.size() == 2 ? "write, for example, n[1-4]:40MB" : "write, for example, n1:n2:40MB"};
+      return Error{ErrorCode::bad_input,
+                   fmt::format("{} is not of the form {}", quoted(text), form),
+                   expected.size() == 2 ? "write, for example, n[1-4]:40MB"
+                                        : "write, for example, n1:n2:40MB"};
     };
     if (parts.size() != expected.size()) throw reject();
     from = expand_host_list(parts.front());
     to = expand_host_list(parts[parts.size() - 2]);
     size = parse_size(parts.back());
-    if ((expected[0] == "FROM" && from.size() > 1) || (expected[1] == "TO" && to.size() > 1)) throw reject();
+    if ((expected[0] == "FROM" && from.size() > 1) || (expected[1] == "TO" && to.size() > 1))
+      throw reject();
   }
 };
 
@@ -69,20 +74,25 @@ HostSet places_of(const Map& map, const std::vector<std::string>& names) {
 
 std::string costs_to_text(const Map& map, std::span<const network::Transfer> transfers,
                           std::span<const network::TransferCost> costs) {
-  const auto range = [](const network::TransferCost& cost) { return to_string(cost.low) + " to " + to_string(cost.high); };
+  const auto range = [](const network::TransferCost& cost) {
+    return to_string(cost.low) + " to " + to_string(cost.high);
+  };
   const auto limit = [&](const network::TransferCost& cost) {
     return cost.limit ? map.links[*cost.limit].name + (cost.shares_limit ? " (shared)" : "") : "";
   };
   Table table{"llrrll", {"FROM", "TO", "SIZE", "TIME", "90% RANGE", "LIMITED BY"}};
   for (std::size_t i = 0; i < std::min(costs.size(), most_rows); ++i) {
-    table.add({map.hosts[transfers[i].path.from].name, map.hosts[transfers[i].path.to].name, to_string(transfers[i].size),
-               to_string(costs[i].duration), range(costs[i]), limit(costs[i])});
+    table.add({map.hosts[transfers[i].path.from].name, map.hosts[transfers[i].path.to].name,
+               to_string(transfers[i].size), to_string(costs[i].duration), range(costs[i]),
+               limit(costs[i])});
   }
   std::string text = table.text();
-  if (costs.size() > most_rows) text += fmt::format("... and {} more; --json lists them all\n", costs.size() - most_rows);
+  if (costs.size() > most_rows)
+    text += fmt::format("... and {} more; --json lists them all\n", costs.size() - most_rows);
   if (costs.size() == 1) return text;
   const network::TransferCost last = network::last_to_finish(costs);
-  return text + fmt::format("All done in {} ({}), limited by {}.\n", styled(to_string(last.duration), "1"), range(last), limit(last));
+  return text + fmt::format("All done in {} ({}), limited by {}.\n",
+                            styled(to_string(last.duration), "1"), range(last), limit(last));
 }
 
 }  // namespace
@@ -94,10 +104,11 @@ int map(const MapOptions& options, Output output) {
   } else if (options.format == "text") {
     print(map_to_text(map, os::wall_now()));
   } else {
-    const std::map<std::string_view, std::string (*)(const Map&)> exports{{"svg", formats::map_to_svg},
-                                                                          {"dot", formats::map_to_dot},
-                                                                          {"slurm", formats::map_to_slurm},
-                                                                          {"simgrid", formats::map_to_simgrid}};
+    const std::map<std::string_view, std::string (*)(const Map&)> exports{
+        {"svg", formats::map_to_svg},
+        {"dot", formats::map_to_dot},
+        {"slurm", formats::map_to_slurm},
+        {"simgrid", formats::map_to_simgrid}};
     print(exports.at(options.format)(map));
   }
   return 0;
@@ -106,14 +117,18 @@ int map(const MapOptions& options, Output output) {
 int cost(const CostOptions& options, Output output) {
   std::vector<Request> requests;
   requests.reserve(options.transfers.size() + 2);
-  for (const std::string& transfer : options.transfers) requests.emplace_back(transfer, "FROM:TO:SIZE");
+  for (const std::string& transfer : options.transfers)
+    requests.emplace_back(transfer, "FROM:TO:SIZE");
   if (!options.gather.empty()) requests.emplace_back(options.gather, "HOSTS:TO:SIZE");
   if (!options.all_to_all.empty()) requests.emplace_back(options.all_to_all, "HOSTS:SIZE");
   if (!options.broadcast.empty()) requests.emplace_back(options.broadcast, "FROM:HOSTS:SIZE");
-  if (requests.empty()) throw Error{ErrorCode::bad_input, "there is nothing to price", "name a transfer, such as n1:n2:40MB"};
+  if (requests.empty())
+    throw Error{ErrorCode::bad_input, "there is nothing to price",
+                "name a transfer, such as n1:n2:40MB"};
   std::vector<std::string> names;
   for (const Request& request : requests) {
-    for (const auto* end : {&request.from, &request.to}) names.insert(names.end(), end->begin(), end->end());
+    for (const auto* end : {&request.from, &request.to})
+      names.insert(names.end(), end->begin(), end->end());
   }
 
   const auto [map, traffic] = load_model(options.file, names);
@@ -121,17 +136,21 @@ int cost(const CostOptions& options, Output output) {
   for (const Request& request : requests) {
     const HostSet from = places_of(map, request.from);
     const HostSet to = places_of(map, request.to);
-    const std::vector<network::Transfer> added = options.broadcast.empty()
-                                                     ? network::exchange(from, to, request.size)
-                                                     : network::broadcast_chain(map, from.front(), to, request.size);
+    const std::vector<network::Transfer> added =
+        options.broadcast.empty() ? network::exchange(from, to, request.size)
+                                  : network::broadcast_chain(map, from.front(), to, request.size);
     if (added.empty()) {
-      throw Error{ErrorCode::bad_input, fmt::format("a transfer from {} to itself crosses no network", request.from.front()),
-                  "name two different hosts"};
+      throw Error{
+          ErrorCode::bad_input,
+          fmt::format("a transfer from {} to itself crosses no network", request.from.front()),
+          "name two different hosts"};
     }
     transfers.insert(transfers.end(), added.begin(), added.end());
   }
-  const auto costs = (options.broadcast.empty() ? network::predict : network::predict_chain)(map, transfers, traffic);
-  print(output == Output::json ? formats::costs_to_json(map, transfers, costs) : costs_to_text(map, transfers, costs));
+  const auto costs = (options.broadcast.empty() ? network::predict : network::predict_chain)(
+      map, transfers, traffic);
+  print(output == Output::json ? formats::costs_to_json(map, transfers, costs)
+                               : costs_to_text(map, transfers, costs));
   return 0;
 }
 

@@ -33,14 +33,17 @@ std::string percent(double fraction) { return fmt::format("{:.0f}%", 100 * fract
 
 std::string carried_by(const Map& map, const Link& link) {
   if (const auto cut = link.paths.as_cut(map.all())) {
-    const char* way = cut->direction == Direction::both ? "from and to" : (cut->direction == Direction::out ? "from" : "to");
+    const char* way = cut->direction == Direction::both
+                          ? "from and to"
+                          : (cut->direction == Direction::out ? "from" : "to");
     return fmt::format("all {} {}", way, network::describe(map, cut->side));
   }
   std::vector<std::string> blocks;
   for (const auto& [from, to] : link.paths.blocks) {
-    blocks.push_back(blocks.size() < most_blocks_named
-                         ? fmt::format("{} > {}", network::describe(map, from), network::describe(map, to))
-                         : "...");
+    blocks.push_back(
+        blocks.size() < most_blocks_named
+            ? fmt::format("{} > {}", network::describe(map, from), network::describe(map, to))
+            : "...");
     if (blocks.size() > most_blocks_named) break;
   }
   return fmt::format("{}", fmt::join(blocks, "; "));
@@ -50,13 +53,16 @@ std::string shared_links(const Map& map, WallTime now) {
   std::vector<std::vector<std::string>> rows;
   for (const Link& link : map.links) {
     if (network::is_private(link, map.all())) continue;
-    rows.push_back({link.name, to_string(link.capacity), percent(link.confidence), age_of(link, now), carried_by(map, link), link.detail});
+    rows.push_back({link.name, to_string(link.capacity), percent(link.confidence),
+                    age_of(link, now), carried_by(map, link), link.detail});
   }
   for (const auto& [cut, at_least] : map.unobserved) {
-    rows.push_back({network::describe(map, cut.side) + (cut.direction == Direction::in ? " downlink" : " uplink"),
+    rows.push_back({network::describe(map, cut.side) +
+                        (cut.direction == Direction::in ? " downlink" : " uplink"),
                     "not observed", "", "", "wider than " + to_string(at_least)});
   }
-  if (rows.empty()) return "No shared link was observed: no load that the hosts could make filled one.\n";
+  if (rows.empty())
+    return "No shared link was observed: no load that the hosts could make filled one.\n";
   std::ranges::sort(rows);
   Table table{"lrrrll", {"SHARED LINK", "GOODPUT", "CONFIDENCE", "AGE", "CARRIES", "WHERE"}};
   for (auto& row : rows) table.add(std::move(row));
@@ -79,12 +85,16 @@ std::string host_links(const Map& map, WallTime now) {
       std::vector<std::string> row{map.hosts[host].name, site.name};
       const Link* weakest = nullptr;
       for (const Link* link : own[host]) {
-        row.push_back(link == nullptr ? "not observed" : to_string(link->capacity) + (link->is_processor ? " (CPU)" : ""));
-        if (link != nullptr && (weakest == nullptr || link->confidence < weakest->confidence)) weakest = link;
+        row.push_back(link == nullptr
+                          ? "not observed"
+                          : to_string(link->capacity) + (link->is_processor ? " (CPU)" : ""));
+        if (link != nullptr && (weakest == nullptr || link->confidence < weakest->confidence))
+          weakest = link;
       }
       if (weakest != nullptr) {
-        row.insert(row.end(), {percent(weakest->confidence), age_of(*weakest, now),
-                               weakest->detail + (own[host][0] == own[host][1] ? " (half duplex)" : "")});
+        row.insert(row.end(),
+                   {percent(weakest->confidence), age_of(*weakest, now),
+                    weakest->detail + (own[host][0] == own[host][1] ? " (half duplex)" : "")});
       }
       table.add(std::move(row));
     }
@@ -97,7 +107,8 @@ Bandwidth typical_rate(const network::Router& router, const HostSet& from, const
   std::vector<Bandwidth> rates;
   for (const HostIndex source : from.list()) {
     const HostSet others = to - HostSet{source};
-    if (!others.empty()) rates.push_back(router.rate({source, others.list()[rates.size() % others.size()]}));
+    if (!others.empty())
+      rates.push_back(router.rate({source, others.list()[rates.size() % others.size()]}));
   }
   return rates.empty() ? Bandwidth::unlimited() : median(rates);
 }
@@ -106,18 +117,22 @@ Bandwidth typical_rate(const network::Router& router, const HostSet& from, const
 
 std::string findings(const Map& map) {
   std::string text;
-  for (const std::string& outlier : network::find_outliers(map)) text += fmt::format("{} {}\n", styled("Outlier:", "1;31"), outlier);
-  for (const std::string& remark : map.remarks) text += fmt::format("{} {}\n", styled("Note:", "1;33"), remark);
+  for (const std::string& outlier : network::find_outliers(map))
+    text += fmt::format("{} {}\n", styled("Outlier:", "1;31"), outlier);
+  for (const std::string& remark : map.remarks)
+    text += fmt::format("{} {}\n", styled("Note:", "1;33"), remark);
   const auto busy = std::ranges::count_if(map.links, &Link::is_processor);
   if (busy > 0) {
-    text += fmt::format("{} a saturated CPU, not the network, set {}\n", styled("Note:", "1;33"), counted(busy, "limit"));
+    text += fmt::format("{} a saturated CPU, not the network, set {}\n", styled("Note:", "1;33"),
+                        counted(busy, "limit"));
   }
   return text.empty() ? text : "\n" + text;
 }
 
 std::string map_to_text(const Map& map, WallTime now) {
   Table sites{"ll", {"SITE", "HOSTS"}};
-  for (const Group& site : network::sites_of(map)) sites.add({site.name, fold_host_list(map.names(site.hosts))});
+  for (const Group& site : network::sites_of(map))
+    sites.add({site.name, fold_host_list(map.names(site.hosts))});
   return sites.text() + "\n" + shared_links(map, now) + "\n" + host_links(map, now) + findings(map);
 }
 
@@ -136,12 +151,15 @@ std::string heat_map(const Map& map) {
   const bool in_gigabits = slowest >= 1e9;
 
   std::vector<std::string> headings{""};
-  for (const Group& column : rows) headings.push_back(column.name.size() <= 5 ? column.name : std::to_string(headings.size()));
+  for (const Group& column : rows)
+    headings.push_back(column.name.size() <= 5 ? column.name : std::to_string(headings.size()));
   Table table{"l" + std::string(rows.size(), 'r'), headings};
   const network::Router router{map};
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Group& from = rows[i];
-    std::vector<std::string> cells{headings[i + 1].find(from.name) == std::string::npos ? fmt::format("{} {}", i + 1, from.name) : from.name};
+    std::vector<std::string> cells{headings[i + 1].find(from.name) == std::string::npos
+                                       ? fmt::format("{} {}", i + 1, from.name)
+                                       : from.name};
     for (const Group& to : rows) {
       const Bandwidth rate = typical_rate(router, from.hosts, to.hosts);
       if (!rate.is_limited()) {
@@ -149,16 +167,20 @@ std::string heat_map(const Map& map) {
         continue;
       }
       constexpr std::array red_to_green{203, 209, 215, 221, 227, 191, 155, 119};
-      const double heat = std::log(rate.bits_per_second / fastest) / std::log(std::min(slowest / fastest, 0.25));
-      const int colour = red_to_green[std::lround((1 - std::clamp(heat, 0.0, 1.0)) * (red_to_green.size() - 1))];
+      const double heat =
+          std::log(rate.bits_per_second / fastest) / std::log(std::min(slowest / fastest, 0.25));
+      const int colour =
+          red_to_green[std::lround((1 - std::clamp(heat, 0.0, 1.0)) * (red_to_green.size() - 1))];
       const double value = rate.bits_per_second / (in_gigabits ? 1e9 : 1e6);
       const bool inferred = by_host && !map.was_measured({from.hosts.front(), to.hosts.front()});
-      cells.push_back(styled(fmt::format("{:>4}", fmt::format("{}{:.{}f}", inferred ? "~" : "", value, value < 9.95 ? 1 : 0)),
+      cells.push_back(styled(fmt::format("{:>4}", fmt::format("{}{:.{}f}", inferred ? "~" : "",
+                                                              value, value < 9.95 ? 1 : 0)),
                              fmt::format("30;48;5;{}", colour)));
     }
     table.add(std::move(cells));
   }
-  return fmt::format("{}/s from row to column{}\n{}", in_gigabits ? "Gbit" : "Mbit", by_host ? " (~ is inferred)" : "", table.text());
+  return fmt::format("{}/s from row to column{}\n{}", in_gigabits ? "Gbit" : "Mbit",
+                     by_host ? " (~ is inferred)" : "", table.text());
 }
 
 }  // namespace isobar::cli

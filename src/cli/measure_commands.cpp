@@ -31,11 +31,14 @@ std::string describe_budget(const client::SurveyRequest& request) {
 bool tell_shortfalls(const client::SurveyReport& report) {
   const mapper::SurveyResult& result = report.result;
   for (const auto& [name, reason] : result.lost) {
-    tell(fmt::format("isobar: {} was left out: {}; once it is back, run `isobar survey --update`", name, reason));
+    tell(fmt::format("isobar: {} was left out: {}; once it is back, run `isobar survey --update`",
+                     name, reason));
   }
   if (const auto& spent = result.exhausted) {
-    tell(fmt::format("isobar: the budget of {}{} ran out before the map was complete, so it was not published; raise --budget",
-                     to_string(spent->limit), spent->name.empty() ? "" : " for " + spent->name));
+    tell(
+        fmt::format("isobar: the budget of {}{} ran out before the map was complete, so it was not "
+                    "published; raise --budget",
+                    to_string(spent->limit), spent->name.empty() ? "" : " for " + spent->name));
   }
   return result.exhausted || !result.lost.empty();
 }
@@ -48,21 +51,26 @@ int probe(const std::string& from, const std::string& to, Output output) {
     print(formats::probe_to_json(result));
     return 0;
   }
-  print(fmt::format("{} to {}: {}, round trip {}, loss {:.2g}%\n", from, to, styled(to_string(result.bandwidth), "1"),
-                    to_string(result.round_trip), 100 * result.loss));
-  if (!result.busy_host.empty()) print(fmt::format("The CPU of {} was the limit, not the network.\n", result.busy_host));
+  print(fmt::format("{} to {}: {}, round trip {}, loss {:.2g}%\n", from, to,
+                    styled(to_string(result.bandwidth), "1"), to_string(result.round_trip),
+                    100 * result.loss));
+  if (!result.busy_host.empty())
+    print(fmt::format("The CPU of {} was the limit, not the network.\n", result.busy_host));
   for (const std::string& change : result.changes) print(fmt::format("Map updated: {}.\n", change));
   return 0;
 }
 
 int survey(const SurveyOptions& options, Output output) {
   const std::vector<std::string> named =
-      options.hosts.empty() ? options.hosts : expand_host_list(fmt::format("{}", fmt::join(options.hosts, ",")));
+      options.hosts.empty() ? options.hosts
+                            : expand_host_list(fmt::format("{}", fmt::join(options.hosts, ",")));
   Client client{Home::from_environment()};
-  client::SurveyRequest request = client::plan_survey(client.hosts(), client.map(), named, options.budgets, options.update);
+  client::SurveyRequest request =
+      client::plan_survey(client.hosts(), client.map(), named, options.budgets, options.update);
   request.rates_only = options.rates_only;
   if (options.dry_run) {
-    print(output == Output::json ? formats::budget_to_json(request.hosts, request.allowances) : describe_budget(request) + "\n");
+    print(output == Output::json ? formats::budget_to_json(request.hosts, request.allowances)
+                                 : describe_budget(request) + "\n");
     return 0;
   }
   tell(describe_budget(request));
@@ -71,9 +79,10 @@ int survey(const SurveyOptions& options, Output output) {
   const client::SurveyReport report = [&] {
     Progress progress;
     request.on_progress = [&](const mapper::SurveyProgress& so_far, bool is_waiting) {
-      progress.show(is_waiting ? "Waiting for other probes to end"
-                               : fmt::format("{}, {}, {} sent", counted(so_far.experiments, "experiment"),
-                                             counted(so_far.links, "link"), to_string(so_far.sent)));
+      progress.show(is_waiting
+                        ? "Waiting for other probes to end"
+                        : fmt::format("{}, {}, {} sent", counted(so_far.experiments, "experiment"),
+                                      counted(so_far.links, "link"), to_string(so_far.sent)));
     };
     return client.survey(request);
   }();
@@ -83,12 +92,15 @@ int survey(const SurveyOptions& options, Output output) {
     print(formats::survey_to_json(result, request.allowances.front().limit, duration));
   } else {
     print(fmt::format("{}\nMapped {} and {} in {}, with {} and {} sent.\n{}", heat_map(result.map),
-                      counted(result.map.hosts.size(), "host"), counted(result.map.links.size(), "link"), to_string(duration),
-                      counted(result.totals.experiments, "experiment"), to_string(result.totals.sent), findings(result.map)));
+                      counted(result.map.hosts.size(), "host"),
+                      counted(result.map.links.size(), "link"), to_string(duration),
+                      counted(result.totals.experiments, "experiment"),
+                      to_string(result.totals.sent), findings(result.map)));
   }
   if (report.unmapped_hosts > 0) {
-    tell(fmt::format("This replaced a map with {}; `isobar survey --update` adds any that are alive.",
-                     counted(report.unmapped_hosts, "other host")));
+    tell(fmt::format(
+        "This replaced a map with {}; `isobar survey --update` adds any that are alive.",
+        counted(report.unmapped_hosts, "other host")));
   }
   return tell_shortfalls(report) ? 1 : 0;
 }

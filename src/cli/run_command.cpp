@@ -29,7 +29,8 @@ void emit(bool is_error, std::string_view bytes) {
 
 /// Takes whole lines off `pending`, and prints each behind its host's name.
 void emit_lines(const std::string& host, bool is_error, std::string& pending, bool is_last) {
-  if (!pending.empty() && pending.back() != '\n' && (is_last || pending.size() > longest_line)) pending += '\n';
+  if (!pending.empty() && pending.back() != '\n' && (is_last || pending.size() > longest_line))
+    pending += '\n';
   std::string text;
   std::size_t start = 0;
   for (auto end = pending.find('\n'); end != std::string::npos; end = pending.find('\n', start)) {
@@ -59,7 +60,8 @@ void die_of(int signal) {
 
 int run(const RunOptions& options, Output output) {
   client::Command command{.words = options.words, .reads_input = !options.no_input};
-  if (!options.hosts.empty()) command.hosts = expand_host_list(fmt::format("{}", fmt::join(options.hosts, ",")));
+  if (!options.hosts.empty())
+    command.hosts = expand_host_list(fmt::format("{}", fmt::join(options.hosts, ",")));
   const bool is_alone = command.hosts.size() <= 1;
   std::vector<formats::CommandRecord> records(std::max<std::size_t>(1, command.hosts.size()));
   command.on_output = [&](std::size_t host, bool is_error, std::string_view bytes) {
@@ -68,7 +70,8 @@ int run(const RunOptions& options, Output output) {
     pending += bytes;
     if (output == Output::text) emit_lines(command.hosts[host], is_error, pending, false);
   };
-  const std::vector<client::CommandResult> results = client::Client{client::Home::from_environment()}.run(command);
+  const std::vector<client::CommandResult> results =
+      client::Client{client::Home::from_environment()}.run(command);
 
   int worst = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -82,15 +85,19 @@ int run(const RunOptions& options, Output output) {
       emit_lines(record.host, true, record.errors, true);
     }
     if (const std::optional<Error>& failure = record.failure) {
-      const bool names_host = failure->cause().find(record.host) != std::string::npos && record.host.size() > 1;
-      tell("isobar: " + printable(names_host ? failure->what() : failure->within(record.host).what()));
+      const bool names_host =
+          failure->cause().find(record.host) != std::string::npos && record.host.size() > 1;
+      tell("isobar: " +
+           printable(names_host ? failure->what() : failure->within(record.host).what()));
     } else if (record.status != 0 && !is_alone) {
       tell(fmt::format("isobar: {} exited with status {}", record.host, record.status));
     }
   }
   if (output == Output::json) print(formats::commands_to_json(records));
   const int signal = results.front().signal;
-  if (signal != 0 && std::ranges::count(results, signal, &client::CommandResult::signal) == std::ssize(results)) die_of(signal);
+  if (signal != 0 &&
+      std::ranges::count(results, signal, &client::CommandResult::signal) == std::ssize(results))
+    die_of(signal);
   return worst;
 }
 

@@ -45,7 +45,8 @@ std::string styled(std::string_view text, std::string_view style) {
   return wanted ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string{text};
 }
 
-Table::Table(std::string alignment, std::vector<std::string> headings) : alignment_{std::move(alignment)} {
+Table::Table(std::string alignment, std::vector<std::string> headings)
+    : alignment_{std::move(alignment)} {
   for (std::string& heading : headings) heading = styled(heading, "1");
   rows_.push_back(std::move(headings));
 }
@@ -53,7 +54,8 @@ Table::Table(std::string alignment, std::vector<std::string> headings) : alignme
 std::string Table::text() const {
   std::vector<std::size_t> widths(alignment_.size());
   for (const auto& row : rows_) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], visible_width(row[i]));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], visible_width(row[i]));
   }
   std::string text;
   for (const auto& row : rows_) {

@@ -8,7 +8,9 @@ namespace {
 
 constexpr int most_contacts = 8;
 
-std::string read_if_present(const os::path& file) { return std::filesystem::exists(file) ? os::read_file(file) : ""; }
+std::string read_if_present(const os::path& file) {
+  return std::filesystem::exists(file) ? os::read_file(file) : "";
+}
 
 }  // namespace
 
@@ -39,10 +41,12 @@ void save_contacts(const Home& home, std::span<const directory::Host> hosts) {
   wire::Contacts contacts;
   for (const directory::Host& host : hosts) {
     if (!host.may_answer() || contacts.agents_size() == most_contacts) continue;
-    *contacts.add_agents() = wire::encode(transport::Destination{host.record->id, host.record->addresses});
+    *contacts.add_agents() =
+        wire::encode(transport::Destination{host.record->id, host.record->addresses});
   }
   const std::string bytes = contacts.SerializeAsString();
-  if (bytes != read_if_present(home.contacts_file())) os::write_private_file(home.contacts_file(), bytes);
+  if (bytes != read_if_present(home.contacts_file()))
+    os::write_private_file(home.contacts_file(), bytes);
 }
 
 }  // namespace isobar::client

@@ -13,7 +13,8 @@ namespace {
 
 using transport::Connection;
 
-Task<> read_replies(Task<transport::Stream> opening, Instant deadline, std::function<bool(wire::Reply&)> on_reply) {
+Task<> read_replies(Task<transport::Stream> opening, Instant deadline,
+                    std::function<bool(wire::Reply&)> on_reply) {
   transport::Stream stream = co_await std::move(opening);
   while (true) {
     wire::Reply reply = co_await wire::next_reply(stream, deadline);
@@ -28,17 +29,20 @@ Link::Link(Home home) : home_{std::move(home)} {
   for (const std::string& name : names) {
     if (auto socket = os::connect_locally(home_.socket_file(name))) {
       connection_ = Connection::start(loop_, transport::Channel{{loop_, std::move(*socket)}},
-                                      {.role = access::Role::host, .name = name}, transport::Side::dialer, {});
+                                      {.role = access::Role::host, .name = name},
+                                      transport::Side::dialer, {});
       return;
     }
   }
   credentials_ = load_credentials(home_.credentials_file());
   if (!credentials_) {
     const std::string where = quoted(home_.root().native());
-    throw Error{ErrorCode::no_agent,
-                names.empty() ? fmt::format("{} has neither an agent nor credentials", where)
-                              : fmt::format("the agent of {} is not running, and it has no credentials", where),
-                "start one with `isobar agent`, or run `isobar login TOKEN`"};
+    throw Error{
+        ErrorCode::no_agent,
+        names.empty()
+            ? fmt::format("{} has neither an agent nor credentials", where)
+            : fmt::format("the agent of {} is not running, and it has no credentials", where),
+        "start one with `isobar agent`, or run `isobar login TOKEN`"};
   }
   tls_.emplace(credentials_->authority(), &*credentials_);
   loop_.run_until_done(connect_remotely());
@@ -48,7 +52,8 @@ Task<> Link::connect_remotely() try {
   connection_ = co_await transport::dial(loop_, tls_.value(), load_contacts(home_), nullptr);
 } catch (const Error& error) {
   throw Error{ErrorCode::no_agent,
-              fmt::format("no agent runs in {}, and no other answers ({})", quoted(home_.root().native()), error.cause()),
+              fmt::format("no agent runs in {}, and no other answers ({})",
+                          quoted(home_.root().native()), error.cause()),
               "start one with `isobar agent`, or check the network"};
 }
 
@@ -77,21 +82,26 @@ const KeyId& Link::authority() {
 const access::Identity& Link::user(access::Right needed) {
   if (!credentials_) credentials_ = load_credentials(home_.credentials_file());
   if (!credentials_) {
-    throw Error{ErrorCode::refused,
-                fmt::format("{} has no user's credentials, so it can only read", quoted(home_.root().native())),
-                fmt::format("run `isobar login TOKEN` with a token from `isobar invite --user NAME --rights {}`",
-                            to_string(needed))};
+    throw Error{
+        ErrorCode::refused,
+        fmt::format("{} has no user's credentials, so it can only read",
+                    quoted(home_.root().native())),
+        fmt::format(
+            "run `isobar login TOKEN` with a token from `isobar invite --user NAME --rights {}`",
+            to_string(needed))};
   }
   if (!user_) user_ = credentials_->identity();
   access::check_right(*user_, needed);
   return *user_;
 }
 
-wire::Warrant Link::sign(const wire::Claim& claim, access::Right needed, std::span<const HostId> targets) {
+wire::Warrant Link::sign(const wire::Claim& claim, access::Right needed,
+                         std::span<const HostId> targets) {
   const KeyId own = user(needed).key;
   // The home's own agent runs as this user and could read the key anyway. No other may relay.
   const bool agent_carries = !tls_ || claim.has_measure();
-  return wire::sign(claim, credentials_.value(), agent_carries ? agent() : own, targets, os::wall_now());
+  return wire::sign(claim, credentials_.value(), agent_carries ? agent() : own, targets,
+                    os::wall_now());
 }
 
 Task<transport::Stream> Link::open(const directory::Host* host, wire::Request request) {
@@ -99,7 +109,8 @@ Task<transport::Stream> Link::open(const directory::Host* host, wire::Request re
   if (host != nullptr && host->record->id != agent_) {
     directory::check_may_answer(*host);
     if (tls_) {
-      const std::vector<transport::Destination> candidates{{host->record->id, host->record->addresses}};
+      const std::vector<transport::Destination> candidates{
+          {host->record->id, host->record->addresses}};
       connection = co_await transport::dial(loop_, *tls_, candidates, nullptr);
     } else {
       request.set_relay_to(host->record->id.bytes());

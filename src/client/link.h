@@ -26,9 +26,11 @@ class Link {
 
   /// Throws Error if the home has no credentials for this grid, or they lack the right.
   const access::Identity& user(access::Right needed);
-  wire::Warrant sign(const wire::Claim& claim, access::Right needed, std::span<const HostId> targets);
+  wire::Warrant sign(const wire::Claim& claim, access::Right needed,
+                     std::span<const HostId> targets);
 
-  /// Sends the request to `host`, or with none to the agent, and returns the stream for its replies.
+  /// Sends the request to `host`, or with none to the agent, and returns the stream for its
+  /// replies.
   Task<transport::Stream> open(const directory::Host* host, wire::Request request);
   /// Blocks, and passes each reply to `on_reply` until that returns false.
   void converse(const directory::Host* host, const wire::Request& request, Instant deadline,

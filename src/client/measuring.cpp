@@ -21,10 +21,14 @@ mapper::SurveyProgress progress_of(const wire::SurveyState& state) {
 }
 
 SurveyReport report_of(const wire::SurveyState& state) {
-  SurveyReport report{{wire::decode(state.map()), progress_of(state)}, state.was_published(), state.unmapped_hosts()};
-  for (const auto& lost : state.lost()) report.result.lost.push_back({printable(lost.name()), printable(lost.reason())});
+  SurveyReport report{{wire::decode(state.map()), progress_of(state)},
+                      state.was_published(),
+                      state.unmapped_hosts()};
+  for (const auto& lost : state.lost())
+    report.result.lost.push_back({printable(lost.name()), printable(lost.reason())});
   if (state.has_exhausted()) {
-    report.result.exhausted = {.name = printable(state.exhausted().site()), .limit = {state.exhausted().limit_bytes()}};
+    report.result.exhausted = {.name = printable(state.exhausted().site()),
+                               .limit = {state.exhausted().limit_bytes()}};
   }
   return report;
 }
@@ -32,7 +36,8 @@ SurveyReport report_of(const wire::SurveyState& state) {
 }  // namespace
 
 mapper::ProbeResult Client::probe(const std::string& from, const std::string& to) {
-  for (const std::string& name : {from, to}) directory::check_may_answer(directory::find_host(hosts(), name));
+  for (const std::string& name : {from, to})
+    directory::check_may_answer(directory::find_host(hosts(), name));
   wire::Request request;
   request.mutable_probe()->set_from(from);
   request.mutable_probe()->set_to(to);
@@ -41,7 +46,10 @@ mapper::ProbeResult Client::probe(const std::string& from, const std::string& to
   mapper::ProbeResult result;
   link_->converse(nullptr, request, transport::never, [&](const wire::Reply& reply) {
     const wire::ProbeResult& probe = reply.probe();
-    result = {{probe.bandwidth_bps()}, Seconds{probe.round_trip_s()}, probe.loss(), {probe.sent_bytes()},
+    result = {{probe.bandwidth_bps()},
+              Seconds{probe.round_trip_s()},
+              probe.loss(),
+              {probe.sent_bytes()},
               printable(probe.busy_host())};
     for (const std::string& change : probe.changes()) result.changes.push_back(printable(change));
     return false;

@@ -12,7 +12,8 @@ namespace {
 wire::History ask_history(Link& link, const std::string& host, const std::string& series) {
   wire::Request request;
   request.set_history(series);
-  return link.ask(host.empty() ? nullptr : &directory::find_host(link.hosts(), host), request).history();
+  return link.ask(host.empty() ? nullptr : &directory::find_host(link.hosts(), host), request)
+      .history();
 }
 
 }  // namespace
@@ -35,7 +36,8 @@ std::vector<network::HostTraffic> Client::traffic(const network::Map& map) {
   for (const directory::Host& host : hosts()) {
     const directory::Status& status = host.record->status;
     if (!host.may_answer() || status.sending + status.receiving == Bandwidth{}) continue;
-    if (const auto index = map.find(host.record->name)) traffic[*index] = {status.sending, status.receiving};
+    if (const auto index = map.find(host.record->name))
+      traffic[*index] = {status.sending, status.receiving};
   }
   return traffic;
 }
@@ -52,7 +54,8 @@ forecast::Series Client::history(const std::string& host, const std::string& ser
                 "run `isobar history` to list them"};
   }
   forecast::Series result;
-  for (int i = 0; i < history.values_size(); ++i) result.push_back({wire::decode_time(history.times_s(i)), history.values(i)});
+  for (int i = 0; i < history.values_size(); ++i)
+    result.push_back({wire::decode_time(history.times_s(i)), history.values(i)});
   return result;
 }
 

@@ -35,8 +35,10 @@ class Run {
  public:
   Run(Link& link, const Command& command, const std::vector<const directory::Host*>& hosts)
       : link_{link}, command_{command}, signals_{link.loop().get_executor()} {
-    for (const directory::Host* host : hosts) remotes_.push_back({.host = host, .result = {host->record->name}});
-    for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP}) signals_.add(number);
+    for (const directory::Host* host : hosts)
+      remotes_.push_back({.host = host, .result = {host->record->name}});
+    for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP})
+      signals_.add(number);
     if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) signals_.add(SIGHUP);  // nohup still works.
   }
 
@@ -69,7 +71,8 @@ class Run {
   Task<> follow(std::size_t index, const wire::Request& request) {
     Remote& remote = remotes_[index];
     try {
-      remote.stream = std::make_unique<transport::Stream>(co_await link_.open(remote.host, request));
+      remote.stream =
+          std::make_unique<transport::Stream>(co_await link_.open(remote.host, request));
       changed_.notify();
       while (!remote.has_ended) {
         const wire::Reply reply = co_await wire::next_reply(*remote.stream);
@@ -87,7 +90,8 @@ class Run {
     if (reply.has_output() || reply.has_errors()) {
       // On another thread, so that signals still get through while the reader is slow.
       const std::function<void(std::stop_token)> write = [&](const std::stop_token&) {
-        command_.on_output(index, reply.has_errors(), reply.has_errors() ? reply.errors() : reply.output());
+        command_.on_output(index, reply.has_errors(),
+                           reply.has_errors() ? reply.errors() : reply.output());
       };
       co_await link_.loop().offload(write);
     } else if (reply.has_exit()) {
@@ -95,7 +99,8 @@ class Run {
       remote.result.signal = reply.exit().signal();
       remote.has_ended = true;
     } else {
-      remote.input_in_flight -= std::min<std::size_t>(remote.input_in_flight, reply.input_taken_bytes());
+      remote.input_in_flight -=
+          std::min<std::size_t>(remote.input_in_flight, reply.input_taken_bytes());
       remote.owes_answer = remote.owes_answer && !reply.has_done();
       changed_.notify();
     }
@@ -115,10 +120,10 @@ class Run {
       return !remote.has_ended && (!remote.stream || remote.input_in_flight >= wire::input_window);
     };
     const auto input = std::make_shared<wire::Input>();
-    const std::function<void(std::stop_token)> read = [input, reads = run->command_.reads_input](
-                                                          const std::stop_token& stop) {
-      input->set_data(reads ? read_input(stop) : "");
-    };
+    const std::function<void(std::stop_token)> read =
+        [input, reads = run->command_.reads_input](const std::stop_token& stop) {
+          input->set_data(reads ? read_input(stop) : "");
+        };
     while (true) {
       while (std::ranges::any_of(run->remotes_, is_behind)) co_await run->changed_.wait();
       if (std::ranges::all_of(run->remotes_, &Remote::has_ended)) co_return;
@@ -134,8 +139,11 @@ class Run {
     input.set_signal(number);
     post_to_all(input);
     const Instant deadline = os::now() + signal_patience;
-    const auto is_silent = [](const Remote& remote) { return !remote.has_ended && remote.owes_answer; };
-    while (std::ranges::any_of(remotes_, is_silent) && os::now() < deadline) co_await changed_.wait(deadline);
+    const auto is_silent = [](const Remote& remote) {
+      return !remote.has_ended && remote.owes_answer;
+    };
+    while (std::ranges::any_of(remotes_, is_silent) && os::now() < deadline)
+      co_await changed_.wait(deadline);
     co_return std::ranges::none_of(remotes_, is_silent);
   }
 
@@ -166,7 +174,8 @@ class Run {
 std::vector<CommandResult> Client::run(const Command& command) {
   const std::string& user = link_->user(access::Right::run).name;
   std::vector<const directory::Host*> chosen;
-  for (const std::string& name : command.hosts) chosen.push_back(&directory::find_host(hosts(), name));
+  for (const std::string& name : command.hosts)
+    chosen.push_back(&directory::find_host(hosts(), name));
   if (chosen.empty()) {
     Random random{os::random_seed()};
     chosen.push_back(&placement::best_host(hosts(), user, random));

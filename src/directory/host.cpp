@@ -38,13 +38,15 @@ void check_may_answer(const Host& host) {
   if (host.may_answer()) return;
   throw Error{ErrorCode::unreachable,
               fmt::format("{} {}", host.record->name,
-                          host.state == State::left ? "has left the grid" : "is unreachable and listed as dead"),
+                          host.state == State::left ? "has left the grid"
+                                                    : "is unreachable and listed as dead"),
               "start `isobar agent` there, or check the network to it"};
 }
 
 void check_certified_name(const HostRecord& host, std::string_view certified) {
   if (host.name == certified) return;
-  throw Error{ErrorCode::refused, fmt::format("the host listed as {} is certified as {}", host.name, quoted(certified)),
+  throw Error{ErrorCode::refused,
+              fmt::format("the host listed as {} is certified as {}", host.name, quoted(certified)),
               "tell the grid's admin: a member is spreading false records"};
 }
 

@@ -20,7 +20,7 @@ struct Status {
   Bytes memory_total;
   Bytes memory_free;
   Bytes disk_free;
-  Bandwidth sending;    ///< Lasting traffic that is not a probe.
+  Bandwidth sending;  ///< Lasting traffic that is not a probe.
   Bandwidth receiving;
   std::uint32_t running = 0;  ///< Commands that the agent has started and that have not ended.
 };

@@ -20,11 +20,14 @@ namespace isobar::execution {
 namespace {
 
 std::vector<std::string> environment_for(const Launch& launch) {
-  const auto name = [](std::string_view variable) { return variable.substr(0, variable.find('=')); };
+  const auto name = [](std::string_view variable) {
+    return variable.substr(0, variable.find('='));
+  };
   std::vector<std::string> variables = launch.variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view key = name(*entry);
-    const bool inherited = launch.uid ? key == "PATH" || key == "LANG" : launch.folders.empty() || key != "PWD";
+    const bool inherited =
+        launch.uid ? key == "PATH" || key == "LANG" : launch.folders.empty() || key != "PWD";
     if (inherited && std::ranges::find(launch.variables, key, name) == launch.variables.end()) {
       variables.emplace_back(*entry);
     }
@@ -70,7 +73,8 @@ void become(const Launch& launch, Image& image) {
     break;
   }
   // After the change of account, which clears it. A parent outside our pid namespace shows as 0.
-  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || (::getppid() != image.parent && ::getppid() != 0)) return;
+  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || (::getppid() != image.parent && ::getppid() != 0))
+    return;
   sigset_t none{};
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   ::execvpe(image.argv.front(), image.argv.data(), image.envp.data());
@@ -78,12 +82,15 @@ void become(const Launch& launch, Image& image) {
 
 Error launch_failure(const std::string& program, int error) {
   if (error != ENOENT) {
-    return {ErrorCode::system, fmt::format("cannot run {}: {}", quoted(program), std::system_category().message(error)),
-            "check that it is a program which this account may execute"};
+    return {
+        ErrorCode::system,
+        fmt::format("cannot run {}: {}", quoted(program), std::system_category().message(error)),
+        "check that it is a program which this account may execute"};
   }
   return {ErrorCode::not_found, quoted(program) + ": command not found",
-          program.find(' ') == std::string::npos ? "install it there, or give its full path"
-                                                 : "pass each word separately, or use sh -c for a shell command"};
+          program.find(' ') == std::string::npos
+              ? "install it there, or give its full path"
+              : "pass each word separately, or use sh -c for a shell command"};
 }
 
 siginfo_t wait_for(pid_t pid, int options) {
@@ -96,7 +103,8 @@ siginfo_t wait_for(pid_t pid, int options) {
 }  // namespace
 
 Process::Process(const Launch& launch) : own_session_{launch.own_session} {
-  if (launch.words.empty()) throw Error{ErrorCode::bad_input, "there is no command", "give one after --"};
+  if (launch.words.empty())
+    throw Error{ErrorCode::bad_input, "there is no command", "give one after --"};
   Image image{launch};
   os::Pipe report = os::make_pipe();
   // Held back until the child has dropped this process's handlers.
@@ -132,7 +140,8 @@ bool Process::has_ended() const { return wait_for(pid_, WNOWAIT | WNOHANG).si_pi
 
 ExitStatus Process::wait() const {
   const siginfo_t info = wait_for(pid_, WNOWAIT);
-  return info.si_code == CLD_EXITED ? ExitStatus{.code = info.si_status} : ExitStatus{.signal = info.si_status};
+  return info.si_code == CLD_EXITED ? ExitStatus{.code = info.si_status}
+                                    : ExitStatus{.signal = info.si_status};
 }
 
 void replace_process(std::vector<std::string> words) {
@@ -145,13 +154,15 @@ std::string run_tool(std::vector<std::string> words, std::string_view input) {
   os::write_all(source.get(), input);
   ::lseek(source.get(), 0, SEEK_SET);
   os::Pipe pipe = os::make_pipe();
-  const Launch launch{.words = std::move(words), .stdio = {source.get(), pipe.write.get(), pipe.write.get()}};
+  const Launch launch{.words = std::move(words),
+                      .stdio = {source.get(), pipe.write.get(), pipe.write.get()}};
   const Process process{launch};
   pipe.write = {};
   std::string output;
   for (std::string part; !(part = os::read_some(pipe.read.get())).empty();) output += part;
   if (process.wait().as_shell_would() == 0) return output;
-  throw Error{ErrorCode::system, fmt::format("`{}` failed: {}", launch.words.front(), printable(trim(output))),
+  throw Error{ErrorCode::system,
+              fmt::format("`{}` failed: {}", launch.words.front(), printable(trim(output))),
               "check that this kernel has what it asks for"};
 }
 

@@ -38,8 +38,10 @@ class SlidingMedian final : public Predictor {
 
 std::vector<std::unique_ptr<Predictor>> standard_predictors() {
   std::vector<std::unique_ptr<Predictor>> predictors;
-  for (const double gain : {1.0, 0.5, 0.2, 0.05}) predictors.push_back(std::make_unique<Smoothing>(gain));
-  for (const std::size_t length : {3, 7, 21}) predictors.push_back(std::make_unique<SlidingMedian>(length));
+  for (const double gain : {1.0, 0.5, 0.2, 0.05})
+    predictors.push_back(std::make_unique<Smoothing>(gain));
+  for (const std::size_t length : {3, 7, 21})
+    predictors.push_back(std::make_unique<SlidingMedian>(length));
   return predictors;
 }
 

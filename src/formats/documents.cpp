@@ -61,16 +61,18 @@ std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Sec
     for (HostIndex to = 0; to < map.hosts.size(); ++to) {
       if (from == to) continue;
       const auto limit = router.narrowest({from, to});
-      paths.push_back({{"from", map.hosts[from].name},
-                       {"to", map.hosts[to].name},
-                       {"bandwidth_bps", limit ? Json(map.links[*limit].capacity.bits_per_second) : Json()},
-                       {"rtt_s", map.round_trip({from, to}).count()},
-                       {"measured", map.was_measured({from, to})},
-                       {"limit", limit ? Json(map.links[*limit].name) : Json()}});
+      paths.push_back(
+          {{"from", map.hosts[from].name},
+           {"to", map.hosts[to].name},
+           {"bandwidth_bps", limit ? Json(map.links[*limit].capacity.bits_per_second) : Json()},
+           {"rtt_s", map.round_trip({from, to}).count()},
+           {"measured", map.was_measured({from, to})},
+           {"limit", limit ? Json(map.links[*limit].name) : Json()}});
     }
   }
   Json lost = Json::array();
-  for (const auto& [name, reason] : survey.lost) lost.push_back({{"name", name}, {"reason", reason}});
+  for (const auto& [name, reason] : survey.lost)
+    lost.push_back({{"name", name}, {"reason", reason}});
   return to_text({{"sent_bytes", survey.totals.sent.count},
                   {"budget_bytes", budget.count},
                   {"experiments", survey.totals.experiments},
@@ -82,13 +84,17 @@ std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Sec
                   {"paths", std::move(paths)}});
 }
 
-std::string budget_to_json(std::span<const std::string> hosts, std::span<const mapper::Allowance> allowances) {
-  Json document{{"hosts", std::vector(hosts.begin(), hosts.end())}, {"sent_bytes", 0}, {"sites", Json::array()}};
+std::string budget_to_json(std::span<const std::string> hosts,
+                           std::span<const mapper::Allowance> allowances) {
+  Json document{{"hosts", std::vector(hosts.begin(), hosts.end())},
+                {"sent_bytes", 0},
+                {"sites", Json::array()}};
   for (const mapper::Allowance& allowance : allowances) {
     if (allowance.name.empty()) {
       document["budget_bytes"] = allowance.limit.count;
     } else {
-      document["sites"].push_back({{"name", allowance.name}, {"budget_bytes", allowance.limit.count}});
+      document["sites"].push_back(
+          {{"name", allowance.name}, {"budget_bytes", allowance.limit.count}});
     }
   }
   return to_text(document);
@@ -109,9 +115,11 @@ std::string costs_to_json(const network::Map& map, std::span<const network::Tran
 
 std::string history_to_json(const forecast::Series& series) {
   Json points = Json::array();
-  for (const auto& [time, value] : series) points.push_back({{"time_s", time.time_since_epoch().count()}, {"value", value}});
+  for (const auto& [time, value] : series)
+    points.push_back({{"time_s", time.time_since_epoch().count()}, {"value", value}});
   const forecast::Forecast next = forecast::forecast_of(series);
-  return to_text({{"predicted", next.value}, {"low", next.low()}, {"high", next.high()}, {"points", points}});
+  return to_text(
+      {{"predicted", next.value}, {"low", next.low()}, {"high", next.high()}, {"points", points}});
 }
 
 std::string names_to_json(const std::string& key, const std::vector<std::string>& names) {
@@ -120,7 +128,9 @@ std::string names_to_json(const std::string& key, const std::vector<std::string>
   return to_text(document);
 }
 
-std::string value_to_json(const std::string& key, const std::string& value) { return to_text({{key, value}}); }
+std::string value_to_json(const std::string& key, const std::string& value) {
+  return to_text({{key, value}});
+}
 
 std::string error_to_json(const Error& error) { return to_text({{"error", describe(error)}}); }
 

@@ -17,7 +17,8 @@ namespace isobar::formats {
 std::string hosts_to_json(std::span<const directory::Host> hosts);
 std::string probe_to_json(const mapper::ProbeResult& probe);
 std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Seconds duration);
-std::string budget_to_json(std::span<const std::string> hosts, std::span<const mapper::Allowance> allowances);
+std::string budget_to_json(std::span<const std::string> hosts,
+                           std::span<const mapper::Allowance> allowances);
 std::string costs_to_json(const network::Map& map, std::span<const network::Transfer> transfers,
                           std::span<const network::TransferCost> costs);
 std::string history_to_json(const forecast::Series& series);

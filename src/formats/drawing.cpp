@@ -12,8 +12,8 @@ namespace {
 
 using network::Direction;
 
-void add_group(const network::Map& map, const network::Group& group, std::size_t parent, Drawing& drawing,
-               std::map<HostSet, std::size_t>& places) {
+void add_group(const network::Map& map, const network::Group& group, std::size_t parent,
+               Drawing& drawing, std::map<HostSet, std::size_t>& places) {
   const std::size_t place = drawing.nodes.size();
   const std::size_t depth = place == 0 ? 0 : drawing.nodes[parent].depth + 1;
   drawing.nodes.push_back({group.name, false, parent, depth});
@@ -27,8 +27,12 @@ void add_group(const network::Map& map, const network::Group& group, std::size_t
 }
 
 void extend(std::string& label, Direction direction, const std::string& rate) {
-  const std::string part = (direction == Direction::both ? "half-duplex " : (direction == Direction::out ? "out " : "in ")) + rate;
-  label = label.empty() ? part : (direction == Direction::out ? part + ", " + label : label + ", " + part);
+  const std::string part =
+      (direction == Direction::both ? "half-duplex "
+                                    : (direction == Direction::out ? "out " : "in ")) +
+      rate;
+  label = label.empty() ? part
+                        : (direction == Direction::out ? part + ", " + label : label + ", " + part);
 }
 
 }  // namespace
@@ -44,11 +48,13 @@ Drawing draw(const network::Map& map) {
     if (cut && places.contains(cut->side)) {
       extend(drawing.nodes[places[cut->side]].label, cut->direction, rate);
     } else if (const auto span = network::span_of(map, router, link)) {
-      drawing.spans.push_back({places[span->first.hosts], places[span->second.hosts], fmt::format("{}: {}", link.name, rate)});
+      drawing.spans.push_back({places[span->first.hosts], places[span->second.hosts],
+                               fmt::format("{}: {}", link.name, rate)});
     }
   }
   for (const auto& [cut, at_least] : map.unobserved) {
-    if (places.contains(cut.side)) extend(drawing.nodes[places[cut.side]].label, cut.direction, "over " + to_string(at_least));
+    if (places.contains(cut.side))
+      extend(drawing.nodes[places[cut.side]].label, cut.direction, "over " + to_string(at_least));
   }
   return drawing;
 }

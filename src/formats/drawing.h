@@ -15,7 +15,7 @@ struct Drawing {
     bool is_host = false;
     std::size_t parent = 0;  ///< Comes earlier in `nodes`. The root is its own.
     std::size_t depth = 0;
-    std::string label;       ///< Of the edge to the parent.
+    std::string label;  ///< Of the edge to the parent.
   };
   struct Span {
     std::size_t from = 0;

@@ -28,14 +28,16 @@ double seconds(WallTime time) { return time.time_since_epoch().count(); }
 Json link_to_json(const Map& map, const Link& link, WallTime now) {
   Json paths = Json::array();
   for (const auto& [from, to] : link.paths.blocks) {
-    paths.push_back({{"from", fold_host_list(map.names(from))}, {"to", fold_host_list(map.names(to))}});
+    paths.push_back(
+        {{"from", fold_host_list(map.names(from))}, {"to", fold_host_list(map.names(to))}});
   }
   Json samples = Json::array();
   for (const Bandwidth sample : link.samples) samples.push_back(sample.bits_per_second);
   return {{"id", link.id},
           {"name", link.name},
           {"detail", link.detail},
-          {"kind", link.is_processor ? "cpu" : (network::is_private(link, map.all()) ? "host" : "shared")},
+          {"kind",
+           link.is_processor ? "cpu" : (network::is_private(link, map.all()) ? "host" : "shared")},
           {"capacity_bps", link.capacity.bits_per_second},
           {"spread", link.spread},
           {"confidence", link.confidence},
@@ -56,22 +58,26 @@ class Reader {
     map_.surveyed_at = WallTime{Seconds{document.at("surveyed_at_s").get<double>()}};
     for (const Json& host : document.at("hosts")) {
       indexes_.emplace(host.at("name"), map_.hosts.size());
-      map_.hosts.push_back({host.at("name"), host.at("site"), host.at("anchor"), Seconds{host.at("to_anchor_s").get<double>()}});
+      map_.hosts.push_back({host.at("name"), host.at("site"), host.at("anchor"),
+                            Seconds{host.at("to_anchor_s").get<double>()}});
     }
     for (const Json& link : document.at("links")) map_.links.push_back(read_link(link));
     for (const Json& gap : document.at("not_observed")) {
       const Direction direction = gap.at("direction") == "in" ? Direction::in : Direction::out;
-      map_.unobserved.push_back({{read_hosts(gap.at("hosts")), direction}, {gap.at("at_least_bps")}});
+      map_.unobserved.push_back(
+          {{read_hosts(gap.at("hosts")), direction}, {gap.at("at_least_bps")}});
     }
     for (const Json& row : document.at("anchor_rtt_s")) {
       map_.anchor_round_trips.emplace_back();
       for (const Json& time : row) map_.anchor_round_trips.back().emplace_back(time.get<double>());
     }
     for (const auto& [from, to] : document.at("measured").items()) {
-      for (const HostIndex host : read_hosts(to).list()) map_.measured.push_back({index_of(from), host});
+      for (const HostIndex host : read_hosts(to).list())
+        map_.measured.push_back({index_of(from), host});
     }
     std::ranges::sort(map_.measured);
-    for (const Json& remark : document.at("remarks")) map_.remarks.push_back(printable(remark.get<std::string>()));
+    for (const Json& remark : document.at("remarks"))
+      map_.remarks.push_back(printable(remark.get<std::string>()));
     network::check_consistent(map_);
     return std::move(map_);
   }
@@ -80,12 +86,14 @@ class Reader {
   HostIndex index_of(const std::string& name) const {
     const auto index = indexes_.find(name);
     if (index != indexes_.end()) return index->second;
-    throw Error{ErrorCode::bad_input, fmt::format("{} is not among its hosts", quoted(name)), "correct the name"};
+    throw Error{ErrorCode::bad_input, fmt::format("{} is not among its hosts", quoted(name)),
+                "correct the name"};
   }
 
   HostSet read_hosts(const Json& list) const {
     HostSet hosts;
-    for (const std::string& name : expand_host_list(list.get<std::string>())) hosts.insert(index_of(name));
+    for (const std::string& name : expand_host_list(list.get<std::string>()))
+      hosts.insert(index_of(name));
     return hosts;
   }
 
@@ -113,20 +121,26 @@ class Reader {
 }  // namespace
 
 std::string map_to_json(const Map& map, WallTime now) {
-  Json document{{"format", format_version}, {"version", map.version}, {"surveyed_at_s", seconds(map.surveyed_at)}};
-  for (const char* list : {"sites", "links", "not_observed", "hosts", "anchor_rtt_s"}) document[list] = Json::array();
+  Json document{{"format", format_version},
+                {"version", map.version},
+                {"surveyed_at_s", seconds(map.surveyed_at)}};
+  for (const char* list : {"sites", "links", "not_observed", "hosts", "anchor_rtt_s"})
+    document[list] = Json::array();
   for (const network::Group& site : network::sites_of(map)) {
     document["sites"].push_back({{"name", site.name}, {"hosts", map.names(site.hosts)}});
   }
   for (const Link& link : map.links) document["links"].push_back(link_to_json(map, link, now));
   for (const auto& [cut, at_least] : map.unobserved) {
-    document["not_observed"].push_back({{"hosts", fold_host_list(map.names(cut.side))},
-                                        {"direction", cut.direction == Direction::in ? "in" : "out"},
-                                        {"at_least_bps", at_least.bits_per_second}});
+    document["not_observed"].push_back(
+        {{"hosts", fold_host_list(map.names(cut.side))},
+         {"direction", cut.direction == Direction::in ? "in" : "out"},
+         {"at_least_bps", at_least.bits_per_second}});
   }
   for (const network::MapHost& host : map.hosts) {
-    document["hosts"].push_back(
-        {{"name", host.name}, {"site", host.site}, {"anchor", host.anchor}, {"to_anchor_s", host.to_anchor.count()}});
+    document["hosts"].push_back({{"name", host.name},
+                                 {"site", host.site},
+                                 {"anchor", host.anchor},
+                                 {"to_anchor_s", host.to_anchor.count()}});
   }
   for (const auto& row : map.anchor_round_trips) {
     Json& times = document["anchor_rtt_s"].emplace_back(Json::array());
@@ -135,7 +149,8 @@ std::string map_to_json(const Map& map, WallTime now) {
   std::map<HostIndex, HostSet> measured;
   for (const auto [from, to] : map.measured) measured[from].insert(to);
   document["measured"] = Json::object();
-  for (const auto& [from, to] : measured) document["measured"][map.hosts[from].name] = fold_host_list(map.names(to));
+  for (const auto& [from, to] : measured)
+    document["measured"][map.hosts[from].name] = fold_host_list(map.names(to));
   document["outliers"] = network::find_outliers(map);
   document["remarks"] = map.remarks;
   return to_text(document);
@@ -144,12 +159,14 @@ std::string map_to_json(const Map& map, WallTime now) {
 Map map_from_json(std::string_view text) try {
   const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
     if (depth <= deepest_nesting) return true;
-    throw Error{ErrorCode::bad_input, "it is nested too deeply for a map", "check that it is the right file"};
+    throw Error{ErrorCode::bad_input, "it is nested too deeply for a map",
+                "check that it is the right file"};
   };
   return Reader{}.read(Json::parse(text, limit_depth, true, true));
 } catch (const Json::exception& fault) {
   const std::string_view what = fault.what();
-  throw Error{ErrorCode::bad_input, "it is not a saved map: " + printable(what.substr(what.find("] ") + 2, 200)),
+  throw Error{ErrorCode::bad_input,
+              "it is not a saved map: " + printable(what.substr(what.find("] ") + 2, 200)),
               "save one, as UTF-8, with `isobar map --format json`"};
 }
 

@@ -35,7 +35,8 @@ constexpr std::string_view opening = R"(<?xml version="1.0"?>
 Seconds usual_local_round_trip(const Map& map) {
   std::vector<Seconds> times;
   for (const auto& row : map.anchor_round_trips) {
-    std::ranges::copy_if(row, std::back_inserter(times), [](Seconds time) { return time > 0s && time < local_round_trip; });
+    std::ranges::copy_if(row, std::back_inserter(times),
+                         [](Seconds time) { return time > 0s && time < local_round_trip; });
   }
   return times.empty() ? Seconds{100us} : median(times);
 }
@@ -57,7 +58,9 @@ std::string escape_xml(std::string_view text) {
 std::string map_to_simgrid(const Map& map) {
   std::string text{opening};
   for (const network::MapHost& host : map.hosts) {
-    text += fmt::format("    <host id=\"{}\" speed=\"1Gf\"><prop id=\"site\" value=\"{}\"/></host>\n", host.name, host.site);
+    text +=
+        fmt::format("    <host id=\"{}\" speed=\"1Gf\"><prop id=\"site\" value=\"{}\"/></host>\n",
+                    host.name, host.site);
   }
   for (const network::Link& link : map.links) {
     text += fmt::format(
@@ -74,10 +77,12 @@ std::string map_to_simgrid(const Map& map) {
     for (HostIndex to = 0; to < map.hosts.size(); ++to) {
       if (from == to) continue;
       const Seconds round_trip = map.round_trip(Path{from, to});
-      const long delay_us = std::max(1L, std::lround((round_trip < local_round_trip ? local : round_trip) / 2us));
+      const long delay_us =
+          std::max(1L, std::lround((round_trip < local_round_trip ? local : round_trip) / 2us));
       delays.insert(delay_us);
-      routes += fmt::format(R"(    <route src="{}" dst="{}" symmetrical="NO"><link_ctn id="delay{}"/>)",
-                            map.hosts[from].name, map.hosts[to].name, delay_us);
+      routes +=
+          fmt::format(R"(    <route src="{}" dst="{}" symmetrical="NO"><link_ctn id="delay{}"/>)",
+                      map.hosts[from].name, map.hosts[to].name, delay_us);
       for (const network::LinkIndex link : router.route({from, to})) {
         routes += fmt::format(R"(<link_ctn id="link{}"/>)", map.links[link].id);
       }
@@ -85,7 +90,10 @@ std::string map_to_simgrid(const Map& map) {
     }
   }
   for (const long delay_us : delays) {
-    text += fmt::format("    <link id=\"delay{0}\" bandwidth=\"1000Tbps\" latency=\"{0}us\" sharing_policy=\"FATPIPE\"/>\n", delay_us);
+    text += fmt::format(
+        "    <link id=\"delay{0}\" bandwidth=\"1000Tbps\" latency=\"{0}us\" "
+        "sharing_policy=\"FATPIPE\"/>\n",
+        delay_us);
   }
   return text + routes + "  </zone>\n</platform>\n";
 }

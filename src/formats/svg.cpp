@@ -27,7 +27,8 @@ path { fill: none; stroke: #9aa5b1; stroke-width: 1.5 } path.span { fill: none; 
 std::size_t y_of(std::size_t row) { return margin + row * row_height; }
 
 std::string text_at(std::size_t x, std::size_t y, std::string_view kind, std::string_view text) {
-  return fmt::format("<text x=\"{}\" y=\"{}\" class=\"{}\">{}</text>\n", x, y, kind, escape_xml(text));
+  return fmt::format("<text x=\"{}\" y=\"{}\" class=\"{}\">{}</text>\n", x, y, kind,
+                     escape_xml(text));
 }
 
 }  // namespace
@@ -47,9 +48,10 @@ std::string map_to_svg(const network::Map& map) {
   std::string marks;
   for (std::size_t i = 0; i < drawing.nodes.size(); ++i) {
     const Drawing::Node& node = drawing.nodes[i];
-    lines += fmt::format("<path d=\"M{} {}V{}H{}\"/>\n", x_of(node.parent), y_of(node.parent), y_of(i), x_of(i));
-    marks += fmt::format("<circle cx=\"{}\" cy=\"{}\" r=\"{}\" fill=\"{}\"/>\n", x_of(i), y_of(i), node.is_host ? 4 : 7,
-                         node.is_host ? "#52606d" : "#1565c0");
+    lines += fmt::format("<path d=\"M{} {}V{}H{}\"/>\n", x_of(node.parent), y_of(node.parent),
+                         y_of(i), x_of(i));
+    marks += fmt::format("<circle cx=\"{}\" cy=\"{}\" r=\"{}\" fill=\"{}\"/>\n", x_of(i), y_of(i),
+                         node.is_host ? 4 : 7, node.is_host ? "#52606d" : "#1565c0");
     marks += text_at(x_of(i) + 12, y_of(i), node.is_host ? "host" : "group", node.name);
     marks += text_at(label_x, y_of(i), node.is_host ? "rate" : "group", node.label);
   }
@@ -58,14 +60,17 @@ std::string map_to_svg(const network::Map& map) {
     const Drawing::Span& span = drawing.spans[i];
     const std::size_t x = left - (i + 1) * arc_step;
     const std::size_t middle = (y_of(span.from) + y_of(span.to)) / 2;
-    lines += fmt::format("<path class=\"span\" d=\"M{0} {1}Q{2} {1} {2} {3}T{4} {5}\"/>\n", x_of(span.from), y_of(span.from), x,
-                         middle, x_of(span.to), y_of(span.to));
+    lines += fmt::format("<path class=\"span\" d=\"M{0} {1}Q{2} {1} {2} {3}T{4} {5}\"/>\n",
+                         x_of(span.from), y_of(span.from), x, middle, x_of(span.to), y_of(span.to));
     marks += text_at(x + 2, middle, "span", std::to_string(i + 1));
-    marks += text_at(margin, y_of(drawing.nodes.size() + i), "span", fmt::format("{}. {}", i + 1, span.label));
+    marks += text_at(margin, y_of(drawing.nodes.size() + i), "span",
+                     fmt::format("{}. {}", i + 1, span.label));
     width = std::max(width, margin + (span.label.size() + 5) * letter_width);
   }
-  return fmt::format("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n{2}{3}{4}</svg>\n",
-                     width + margin, y_of(drawing.nodes.size() + drawing.spans.size()), style, lines, marks);
+  return fmt::format(
+      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} "
+      "{1}\">\n{2}{3}{4}</svg>\n",
+      width + margin, y_of(drawing.nodes.size() + drawing.spans.size()), style, lines, marks);
 }
 
 }  // namespace isobar::formats

@@ -14,7 +14,7 @@ using directory::State;
 using directory::Status;
 
 constexpr Seconds beat = 1s;
-constexpr Seconds ask_after = 1500ms;     // A neighbour may not count us among its own.
+constexpr Seconds ask_after = 1500ms;      // A neighbour may not count us among its own.
 constexpr Seconds suspect_after = 2500ms;  // Longer: fewer false alarms, slower news.
 constexpr Seconds time_to_deny = 3s;
 constexpr Seconds refresh = 10s;  // Shorter: fresher records, more idle traffic.
@@ -86,7 +86,8 @@ void Membership::merge(const Host& news, const HostId& source, Instant now) {
   Member& member = members_[id];
   if (member.record && news.record->incarnation < member.record->incarnation) return;
 
-  const bool is_first_word = member.stamp == 0 || news.record->incarnation > member.record->incarnation;
+  const bool is_first_word =
+      member.stamp == 0 || news.record->incarnation > member.record->incarnation;
   if (is_first_word || version(*news.record) > version(*member.record)) {
     member.record = news.record;
     member.written = now - news.age;

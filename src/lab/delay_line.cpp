@@ -27,7 +27,8 @@ os::Fd tap(const std::string& interface) {
   const sockaddr_ll address{.sll_family = AF_PACKET,
                             .sll_protocol = htons(ETH_P_ALL),
                             .sll_ifindex = static_cast<int>(::if_nametoindex(interface.c_str()))};
-  os::check(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "tap " + interface);
+  os::check(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+            "tap " + interface);
   return socket;
 }
 
@@ -58,7 +59,8 @@ os::Fd tap(const std::string& interface) {
 
 }  // namespace
 
-void start_delay_line(const std::string& one_end, const std::string& other_end, Seconds delay, double loss) {
+void start_delay_line(const std::string& one_end, const std::string& other_end, Seconds delay,
+                      double loss) {
   std::thread{carry, std::array{tap(one_end), tap(other_end)}, delay, loss}.detach();
 }
 

@@ -18,17 +18,20 @@ constexpr std::size_t most_sites = 200;
 constexpr std::size_t most_links = 1000;
 
 [[noreturn]] void reject(const toml::node& where, const std::string& cause, std::string remedy) {
-  throw Error{ErrorCode::bad_input, fmt::format("line {}: {}", where.source().begin.line, cause), std::move(remedy)};
+  throw Error{ErrorCode::bad_input, fmt::format("line {}: {}", where.source().begin.line, cause),
+              std::move(remedy)};
 }
 
 /// One table of the file, in which an unknown key is a mistake.
 class Section {
  public:
-  Section(const toml::node& node, std::initializer_list<std::string_view> keys) : table_{node.as_table()} {
+  Section(const toml::node& node, std::initializer_list<std::string_view> keys)
+      : table_{node.as_table()} {
     if (table_ == nullptr) reject(node, "this is not a table", "see the example in docs/lab.md");
     for (const auto& [key, value] : *table_) {
       if (std::ranges::count(keys, key.str()) > 0) continue;
-      reject(value, fmt::format("{} is not a setting here", quoted(key.str())), fmt::format("use {}", fmt::join(keys, ", ")));
+      reject(value, fmt::format("{} is not a setting here", quoted(key.str())),
+             fmt::format("use {}", fmt::join(keys, ", ")));
     }
   }
 
@@ -39,7 +42,9 @@ class Section {
     if (const auto value = node->value<T>()) return *value;
     reject(*node, fmt::format("{} has the wrong type", key), fmt::format("write {}", kind));
   }
-  bool flag(std::string_view key, bool fallback) const { return get(key, fallback, "true or false"); }
+  bool flag(std::string_view key, bool fallback) const {
+    return get(key, fallback, "true or false");
+  }
 
   /// Text, put through `parse`.
   template <class T, class Parser>
@@ -52,15 +57,20 @@ class Section {
       reject(*table_->get(key), error.cause(), error.remedy());
     }
   }
-  Bandwidth rate(std::string_view key, Bandwidth fallback) const { return parsed(key, fallback, parse_rate); }
+  Bandwidth rate(std::string_view key, Bandwidth fallback) const {
+    return parsed(key, fallback, parse_rate);
+  }
   std::string name(std::string_view key, std::string fallback) const {
-    return parsed(key, std::move(fallback), [&](const std::string& text) { return check_name(text, key), text; });
+    return parsed(key, std::move(fallback),
+                  [&](const std::string& text) { return check_name(text, key), text; });
   }
 
   const toml::array& list(std::string_view key) const {
     static const toml::array none;
     const toml::node* node = table_->get(key);
-    if (node != nullptr && !node->is_array()) reject(*node, fmt::format("{} is not a list", key), fmt::format("write [[{0}]] or {0} = [...]", key));
+    if (node != nullptr && !node->is_array())
+      reject(*node, fmt::format("{} is not a list", key),
+             fmt::format("write [[{0}]] or {0} = [...]", key));
     return node != nullptr ? *node->as_array() : none;
   }
 
@@ -71,19 +81,24 @@ class Section {
 class Reader {
  public:
   Description read(const toml::table& file) {
-    const Section top{file, {"name", "host_rate", "queue", "congestion", "block_udp", "site", "link", "host"}};
+    const Section top{
+        file, {"name", "host_rate", "queue", "congestion", "block_udp", "site", "link", "host"}};
     lab_.name = top.name("name", lab_.name);
     lab_.queue = top.parsed("queue", lab_.queue, parse_time);
     lab_.congestion = top.name("congestion", "");
     lab_.blocks_udp = top.flag("block_udp", false);
-    for (const toml::node& site : top.list("site")) read_site(site, top.rate("host_rate", Bandwidth::unlimited()));
+    for (const toml::node& site : top.list("site"))
+      read_site(site, top.rate("host_rate", Bandwidth::unlimited()));
     for (const toml::node& link : top.list("link")) read_link(link);
     for (const toml::node& host : top.list("host")) read_host(host);
-    if (lab_.agent_hosts().empty()) reject(file, "the lab has no hosts that run an agent", "add a [[site]] with hosts = \"n[1-4]\"");
+    if (lab_.agent_hosts().empty())
+      reject(file, "the lab has no hosts that run an agent",
+             "add a [[site]] with hosts = \"n[1-4]\"");
     const auto routes = lab_.routes_to(0);
     for (std::size_t site = 1; site < lab_.sites.size(); ++site) {
       if (routes[site]) continue;
-      reject(*top.list("site").get(site), fmt::format("no links lead from {} to {}", lab_.sites[site].name, lab_.sites[0].name),
+      reject(*top.list("site").get(site),
+             fmt::format("no links lead from {} to {}", lab_.sites[site].name, lab_.sites[0].name),
              "add a [[link]] between them");
     }
     return std::move(lab_);
@@ -91,9 +106,13 @@ class Reader {
 
  private:
   void claim(const toml::node& where, const std::string& name) {
-    if (!names_.insert(name).second) reject(where, fmt::format("{} is used twice", quoted(name)), "give each site and host its own name");
+    if (!names_.insert(name).second)
+      reject(where, fmt::format("{} is used twice", quoted(name)),
+             "give each site and host its own name");
     if (names_.size() > most_hosts + lab_.sites.size() + 1 || lab_.sites.size() >= most_sites) {
-      reject(where, fmt::format("a lab holds at most {} hosts and {} sites", most_hosts, most_sites), "make it smaller");
+      reject(where,
+             fmt::format("a lab holds at most {} hosts and {} sites", most_hosts, most_sites),
+             "make it smaller");
     }
   }
 
@@ -103,7 +122,8 @@ class Reader {
     if (site.name.empty()) reject(node, "the site has no name", "add name = \"...\"");
     claim(node, site.name);
     const Bandwidth rate = section.rate("host_rate", default_rate);
-    for (const std::string& name : section.parsed("hosts", std::vector<std::string>{}, expand_host_list)) {
+    for (const std::string& name :
+         section.parsed("hosts", std::vector<std::string>{}, expand_host_list)) {
       claim(node, name);
       site.hosts.push_back({name, rate, rate});
     }
@@ -118,7 +138,8 @@ class Reader {
   }
 
   void read_link(const toml::node& node) {
-    const Section section{node, {"between", "rate", "reverse_rate", "delay", "loss", "half_duplex"}};
+    const Section section{node,
+                          {"between", "rate", "reverse_rate", "delay", "loss", "half_duplex"}};
     const toml::array& ends = section.list("between");
     if (ends.size() != 2 || site_named(ends[0]) == site_named(ends[1])) {
       reject(node, "the link does not join two sites", R"(write between = ["one", "other"])");
@@ -130,9 +151,12 @@ class Reader {
                   .loss = section.get("loss", 0.0, "a fraction, such as 0.01"),
                   .is_half_duplex = section.flag("half_duplex", false)};
     link.reverse_rate = section.rate("reverse_rate", link.rate);
-    if (!(link.loss >= 0 && link.loss < 1)) reject(node, "loss is not below 1", "write a fraction, such as 0.01 for 1%");
-    if (link.is_half_duplex && link.reverse_rate != link.rate) reject(node, "a half-duplex link has one rate", "remove reverse_rate");
-    if (lab_.links.size() == most_links) reject(node, fmt::format("a lab holds at most {} links", most_links), "make it smaller");
+    if (!(link.loss >= 0 && link.loss < 1))
+      reject(node, "loss is not below 1", "write a fraction, such as 0.01 for 1%");
+    if (link.is_half_duplex && link.reverse_rate != link.rate)
+      reject(node, "a half-duplex link has one rate", "remove reverse_rate");
+    if (lab_.links.size() == most_links)
+      reject(node, fmt::format("a lab holds at most {} links", most_links), "make it smaller");
     lab_.links.push_back(link);
   }
 
@@ -147,7 +171,8 @@ class Reader {
       host->runs_agent = section.flag("agent", true);
       return;
     }
-    reject(node, fmt::format("no site has a host {}", quoted(name)), "list it in the hosts of a [[site]]");
+    reject(node, fmt::format("no site has a host {}", quoted(name)),
+           "list it in the hosts of a [[site]]");
   }
 
   Description lab_;
@@ -184,7 +209,8 @@ std::vector<std::optional<std::size_t>> Description::routes_to(std::size_t desti
 Description parse_description(std::string_view toml) try {
   return Reader{}.read(toml::parse(toml));
 } catch (const toml::parse_error& fault) {
-  throw Error{ErrorCode::bad_input, fmt::format("line {}: {}", fault.source().begin.line, printable(fault.description())),
+  throw Error{ErrorCode::bad_input,
+              fmt::format("line {}: {}", fault.source().begin.line, printable(fault.description())),
               "write it as TOML, in UTF-8; see docs/lab.md"};
 }
 

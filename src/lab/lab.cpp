@@ -24,7 +24,9 @@ namespace {
 constexpr Seconds start_patience = 60s;
 
 /// Others find a running lab by this socket, which leaves no file behind.
-os::path door_of(const std::string& lab, uid_t owner) { return fmt::format("isobar-lab-{}-{}", owner, lab); }
+os::path door_of(const std::string& lab, uid_t owner) {
+  return fmt::format("isobar-lab-{}-{}", owner, lab);
+}
 
 client::Home home_of(const std::string& host) { return client::Home{folder_of(host) / ".isobar"}; }
 
@@ -42,8 +44,10 @@ class Agents {
     const std::string& founder = hosts_.front();
     start(founder, {"isobar", "agent"});
     wait_until_it_sees(founder, 1);
-    const std::string token = client::Client{home_of(founder)}.invite({.uses = static_cast<std::uint32_t>(hosts_.size())});
-    for (const std::string& host : std::span{hosts_}.subspan(1)) start(host, {"isobar", "agent", "--join", token});
+    const std::string token = client::Client{home_of(founder)}.invite(
+        {.uses = static_cast<std::uint32_t>(hosts_.size())});
+    for (const std::string& host : std::span{hosts_}.subspan(1))
+      start(host, {"isobar", "agent", "--join", token});
     for (const std::string& host : hosts_) wait_until_it_sees(host, hosts_.size());
 
     // As with a shared home, the admin can work from any host.
@@ -52,7 +56,8 @@ class Agents {
         if (host.name == founder) continue;
         os::make_private_folder(home_of(host.name).user_folder());
         for (const auto file : {&client::Home::credentials_file, &client::Home::contacts_file}) {
-          os::write_private_file((home_of(host.name).*file)(), os::read_file((home_of(founder).*file)()));
+          os::write_private_file((home_of(host.name).*file)(),
+                                 os::read_file((home_of(founder).*file)()));
         }
       }
     }
@@ -61,9 +66,13 @@ class Agents {
  private:
   void start(const std::string& host, const std::vector<std::string>& command) {
     const os::Fd nothing{os::check(::open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")};
-    const os::Fd log{os::check(::open(log_of(host).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "open a log")};
-    processes_.emplace_back(execution::Launch{.words = on_host(host, command), .stdio = {nothing.get(), log.get(), log.get()}});
-    os::write_private_file(folder_of(host) / "agent.pid", fmt::format("{}\n", processes_.back().id()));
+    const os::Fd log{
+        os::check(::open(log_of(host).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600),
+                  "open a log")};
+    processes_.emplace_back(execution::Launch{.words = on_host(host, command),
+                                              .stdio = {nothing.get(), log.get(), log.get()}});
+    os::write_private_file(folder_of(host) / "agent.pid",
+                           fmt::format("{}\n", processes_.back().id()));
   }
 
   static std::size_t hosts_alive_at(const std::string& host) try {
@@ -78,9 +87,11 @@ class Agents {
     while (home_of(host).host_names().empty() || hosts_alive_at(host) < count) {
       const auto ended = std::ranges::find_if(processes_, &execution::Process::has_ended);
       if (ended != processes_.end() || os::now() > deadline) {
-        const std::string& culprit = ended == processes_.end() ? host : hosts_[std::distance(processes_.begin(), ended)];
+        const std::string& culprit =
+            ended == processes_.end() ? host : hosts_[std::distance(processes_.begin(), ended)];
         throw Error{ErrorCode::system,
-                    fmt::format("the agent of {} did not come up: {}", culprit, printable(trim(os::read_file(log_of(culprit))))),
+                    fmt::format("the agent of {} did not come up: {}", culprit,
+                                printable(trim(os::read_file(log_of(culprit))))),
                     "try a smaller lab, or less delay and loss"};
       }
       std::this_thread::sleep_for(10ms);
@@ -121,11 +132,13 @@ int run_lab(const Description& lab, const std::vector<std::string>& command) {
     os::write_all(STDOUT_FILENO,
                   fmt::format("{} is up with {}. Ctrl-C removes it. From another terminal, try:\n"
                               "  isobar lab exec {}{} -- isobar survey\n",
-                              lab.name, fold_host_list(hosts), lab.name == "lab" ? "" : "--lab " + lab.name + " ", hosts.front()));
+                              lab.name, fold_host_list(hosts),
+                              lab.name == "lab" ? "" : "--lab " + lab.name + " ", hosts.front()));
     answer_door(door ? door->get() : -1);
   }
   if (door) std::thread{answer_door, door->release()}.detach();
-  const execution::Process process{{.words = on_host(hosts.front(), command), .own_session = false}};
+  const execution::Process process{
+      {.words = on_host(hosts.front(), command), .own_session = false}};
   return process.wait().as_shell_would();
 }
 
@@ -133,7 +146,8 @@ int run_in_lab(const std::string& lab, const std::string& host, std::vector<std:
   if (!is_in_sandbox()) {
     check_name(lab, "lab");
     const std::optional<os::Fd> door = os::connect_locally(door_of(lab, ::geteuid()));
-    if (!door || os::peer_process(door->get()).uid != ::geteuid() || os::read_some(door->get()).empty()) {
+    if (!door || os::peer_process(door->get()).uid != ::geteuid() ||
+        os::read_some(door->get()).empty()) {
       throw Error{ErrorCode::not_found, fmt::format("you have no lab named {} up", quoted(lab)),
                   "start one with `isobar lab up FILE`, or name it with --lab"};
     }

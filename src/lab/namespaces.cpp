@@ -27,12 +27,14 @@ constexpr const char* own_network = "/proc/thread-self/ns/net";
 os::path network_file(const std::string& name) { return os::path{"/run/netns"} / name; }
 
 os::Fd open_file(const os::path& file, int flags) {
-  return os::Fd{os::check(::open(file.c_str(), flags | O_CLOEXEC, S_IRUSR), "open " + quoted(file.native()))};
+  return os::Fd{
+      os::check(::open(file.c_str(), flags | O_CLOEXEC, S_IRUSR), "open " + quoted(file.native()))};
 }
 
 void allowed(long result, std::string_view action) {
   if (result >= 0) return;
-  throw Error{ErrorCode::refused, "a lab needs namespaces, and this system " + os::last_error(action).cause(),
+  throw Error{ErrorCode::refused,
+              "a lab needs namespaces, and this system " + os::last_error(action).cause(),
               "run it as root outside a container, or allow unprivileged user namespaces"};
 }
 
@@ -53,9 +55,11 @@ void become_root_of_new_user_namespace() {
 void prepare_file_system() {
   const os::path program = std::filesystem::read_symlink("/proc/self/exe");
   allowed(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make its mounts private");
-  allowed(::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr), "mount /proc");
+  allowed(::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr),
+          "mount /proc");
   allowed(::mount("tmpfs", "/run", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"), "mount /run");
-  for (const os::path& folder : {network_file(""), os::path{private_folder}, os::path{lab_root} / "bin"}) {
+  for (const os::path& folder :
+       {network_file(""), os::path{private_folder}, os::path{lab_root} / "bin"}) {
     std::filesystem::create_directories(folder);
   }
   std::filesystem::create_symlink(program, os::path{lab_root} / "bin" / "isobar");
@@ -74,7 +78,8 @@ os::path folder_of(const std::string& host) { return os::path{lab_root} / "hosts
 std::optional<int> fork_and_wait() {
   sigset_t handled{};
   sigset_t old{};
-  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}) ::sigaddset(&handled, number);
+  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT})
+    ::sigaddset(&handled, number);
   ::sigprocmask(SIG_BLOCK, &handled, &old);
   const pid_t child = os::check(::fork(), "start a process");
   if (child == 0) {
@@ -114,7 +119,9 @@ std::optional<int> enter_sandbox(pid_t first_process) {
   const os::path folder = std::filesystem::current_path(gone);
   std::vector<os::Fd> namespaces;
   for (const char* kind : {"user", "pid", "mnt"}) {
-    if (std::filesystem::read_symlink(theirs / kind) == std::filesystem::read_symlink(os::path{"/proc/self/ns"} / kind)) continue;
+    if (std::filesystem::read_symlink(theirs / kind) ==
+        std::filesystem::read_symlink(os::path{"/proc/self/ns"} / kind))
+      continue;
     namespaces.push_back(open_file(theirs / kind, O_RDONLY));
   }
   for (const os::Fd& each : namespaces) os::check(::setns(each.get(), 0), "enter the lab");
@@ -129,14 +136,16 @@ void create_network(const std::string& name) {
   const os::Fd outer = open_file(own_network, O_RDONLY);
   open_file(network_file(name), O_RDONLY | O_CREAT);
   os::check(::unshare(CLONE_NEWNET), "make a network namespace");
-  os::check(::mount(own_network, network_file(name).c_str(), nullptr, MS_BIND, nullptr), "keep a network namespace");
+  os::check(::mount(own_network, network_file(name).c_str(), nullptr, MS_BIND, nullptr),
+            "keep a network namespace");
   os::check(::setns(outer.get(), CLONE_NEWNET), "leave a network namespace");
   std::filesystem::create_directories(folder_of(name));
 }
 
 void on_network(const std::string& name, const std::function<void()>& work) {
   const os::Fd outer = open_file(own_network, O_RDONLY);
-  os::check(::setns(open_file(network_file(name), O_RDONLY).get(), CLONE_NEWNET), "enter a network namespace");
+  os::check(::setns(open_file(network_file(name), O_RDONLY).get(), CLONE_NEWNET),
+            "enter a network namespace");
   work();
   os::check(::setns(outer.get(), CLONE_NEWNET), "leave a network namespace");
 }
@@ -146,10 +155,12 @@ void become(const std::string& name) {
     throw Error{ErrorCode::not_found, fmt::format("the lab has no host or site {}", quoted(name)),
                 "use a name from its description"};
   }
-  os::check(::setns(open_file(network_file(name), O_RDONLY).get(), CLONE_NEWNET), "enter a host's network");
+  os::check(::setns(open_file(network_file(name), O_RDONLY).get(), CLONE_NEWNET),
+            "enter a host's network");
   os::check(::unshare(CLONE_NEWNS | CLONE_NEWUTS), "make a host's namespaces");
   os::check(::sethostname(name.data(), name.size()), "set the host name");
-  os::check(::mount(folder_of(name).c_str(), private_folder, nullptr, MS_BIND, nullptr), "mount a host's folder");
+  os::check(::mount(folder_of(name).c_str(), private_folder, nullptr, MS_BIND, nullptr),
+            "mount a host's folder");
   ::setenv("HOME", private_folder, 1);
   ::setenv("ISOBAR_HOME", fmt::format("{}/.isobar", private_folder).c_str(), 1);
 }

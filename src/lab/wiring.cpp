@@ -22,7 +22,9 @@ struct Script {
   std::string tc;
 };
 
-void set_sysctl(const std::string& name, std::string_view value) { std::ofstream{"/proc/sys/net/" + name} << value; }
+void set_sysctl(const std::string& name, std::string_view value) {
+  std::ofstream{"/proc/sys/net/" + name} << value;
+}
 
 std::string link_address(std::size_t link, bool at_far_end) {
   return fmt::format("10.255.{}.{}", link / 64, link % 64 * 4 + (at_far_end ? 2 : 1));
@@ -57,7 +59,9 @@ class Wiring {
     }
     for (std::size_t link = 0; link < lab_.links.size(); ++link) {
       const LinkSpec& spec = lab_.links[link];
-      if (needs_line(spec)) start_delay_line(fmt::format("near{}", link), fmt::format("far{}", link), spec.delay, spec.loss);
+      if (needs_line(spec))
+        start_delay_line(fmt::format("near{}", link), fmt::format("far{}", link), spec.delay,
+                         spec.loss);
     }
   }
 
@@ -67,28 +71,37 @@ class Wiring {
   /// The bucket holds 2 ms, enough to ride out a late timer and too little to flatter a probe.
   void shape(Script& script, const std::string& device, Bandwidth rate) const {
     if (!rate.is_limited()) return;
-    script.tc += fmt::format("qdisc add dev {} root tbf rate {:.0f}bit burst {} latency {:.0f}us\n", device,
-                             rate.bits_per_second, std::max<std::uint64_t>(5000, (rate * Seconds{2ms}).count), lab_.queue / 1us);
+    script.tc +=
+        fmt::format("qdisc add dev {} root tbf rate {:.0f}bit burst {} latency {:.0f}us\n", device,
+                    rate.bits_per_second,
+                    std::max<std::uint64_t>(5000, (rate * Seconds{2ms}).count), lab_.queue / 1us);
   }
 
   void add_site(std::size_t index) {
     const SiteSpec& site = lab_.sites[index];
     Script& router = scripts_[site.name];
-    router.ip += fmt::format("link add switch type bridge\naddress add 10.{}.0.1/24 dev switch\nlink set switch up\n", index + 1);
+    router.ip += fmt::format(
+        "link add switch type bridge\naddress add 10.{}.0.1/24 dev switch\nlink set switch up\n",
+        index + 1);
     // Loss has to strike single packets, not the large ones that offloading makes.
-    const bool is_lossy = std::ranges::any_of(lab_.links, [](const LinkSpec& link) { return link.loss > 0; });
+    const bool is_lossy =
+        std::ranges::any_of(lab_.links, [](const LinkSpec& link) { return link.loss > 0; });
     for (std::size_t number = 2; const HostSpec& host : site.hosts) {
       const std::string port = fmt::format("port{}", number);
-      cables_ += fmt::format("link add eth0 netns {} {} type veth peer name {} netns {}\n", host.name,
-                             is_lossy ? "gso_max_segs 1" : "", port, site.name);
+      cables_ += fmt::format("link add eth0 netns {} {} type veth peer name {} netns {}\n",
+                             host.name, is_lossy ? "gso_max_segs 1" : "", port, site.name);
       router.ip += fmt::format("link set {} master switch up\n", port);
       shape(router, port, host.receive_rate);
       Script& own = scripts_[host.name];
-      own.ip += fmt::format("address add 10.{0}.0.{1}/24 dev eth0\nlink set eth0 up\nroute add default via 10.{0}.0.1\n",
-                            index + 1, number++);
+      own.ip += fmt::format(
+          "address add 10.{0}.0.{1}/24 dev eth0\nlink set eth0 up\nroute add default via "
+          "10.{0}.0.1\n",
+          index + 1, number++);
       if (!lab_.congestion.empty()) {
-        own.ip += fmt::format("route change default via 10.{0}.0.1 congctl lock {1}\n"
-                              "route replace 10.{0}.0.0/24 dev eth0 congctl lock {1}\n", index + 1, lab_.congestion);
+        own.ip += fmt::format(
+            "route change default via 10.{0}.0.1 congctl lock {1}\n"
+            "route replace 10.{0}.0.0/24 dev eth0 congctl lock {1}\n",
+            index + 1, lab_.congestion);
       }
       shape(own, "eth0", host.send_rate);
     }
@@ -101,14 +114,18 @@ class Wiring {
     const std::string& to = lab_.sites[link.to].name;
     if (needs_line(link)) {
       for (const auto& [site, end] : {std::pair{from, "near"}, {to, "far"}}) {
-        cables_ += fmt::format("link add {0} netns {1} type veth peer name {2}{3}\nlink set {2}{3} up\n", device, site, end, index);
+        cables_ +=
+            fmt::format("link add {0} netns {1} type veth peer name {2}{3}\nlink set {2}{3} up\n",
+                        device, site, end, index);
       }
     } else {
-      cables_ += fmt::format("link add {0} netns {1} type veth peer name {0} netns {2}\n", device, from, to);
+      cables_ += fmt::format("link add {0} netns {1} type veth peer name {0} netns {2}\n", device,
+                             from, to);
     }
     for (const bool at_far_end : {false, true}) {
       Script& router = scripts_[at_far_end ? to : from];
-      router.ip += fmt::format("address add {0}/30 dev {1}\nlink set {1} up\n", link_address(index, at_far_end), device);
+      router.ip += fmt::format("address add {0}/30 dev {1}\nlink set {1} up\n",
+                               link_address(index, at_far_end), device);
       if (!link.is_half_duplex) shape(router, device, at_far_end ? link.reverse_rate : link.rate);
     }
     if (link.is_half_duplex) share_both_ways(scripts_[from], device, link.rate);
@@ -121,8 +138,10 @@ class Wiring {
     shape(router, medium, rate);
     router.tc += fmt::format("qdisc add dev {} clsact\n", device);
     for (const char* direction : {"ingress", "egress"}) {
-      router.tc += fmt::format("filter add dev {} {} protocol ip u32 match u32 0 0 action mirred egress redirect dev {}\n",
-                               device, direction, medium);
+      router.tc += fmt::format(
+          "filter add dev {} {} protocol ip u32 match u32 0 0 action mirred egress redirect dev "
+          "{}\n",
+          device, direction, medium);
     }
   }
 
@@ -130,8 +149,9 @@ class Wiring {
     const auto routes = lab_.routes_to(destination);
     for (std::size_t site = 0; site < routes.size(); ++site) {
       if (const std::optional<std::size_t> link = routes[site]) {
-        scripts_[lab_.sites[site].name].ip += fmt::format("route add 10.{}.0.0/24 via {}\n", destination + 1,
-                                                          link_address(*link, lab_.links[*link].from == site));
+        scripts_[lab_.sites[site].name].ip +=
+            fmt::format("route add 10.{}.0.0/24 via {}\n", destination + 1,
+                        link_address(*link, lab_.links[*link].from == site));
       }
     }
   }

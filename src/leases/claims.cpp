@@ -26,7 +26,8 @@ std::map<std::string, std::vector<std::string>> claims_for(const std::vector<std
   for (const network::Link& link : map->links) {
     if (network::is_private(link, map->all()) || link.paths.among(loaded).blocks.empty()) continue;
     const std::vector<std::string> senders = map->names(link.paths.sources());
-    const auto arbiter = std::ranges::find_if(senders, [&](const std::string& name) { return live.contains(name); });
+    const auto arbiter =
+        std::ranges::find_if(senders, [&](const std::string& name) { return live.contains(name); });
     if (arbiter != senders.end()) claims[*arbiter].push_back(fmt::format("link {}", link.id));
   }
   return claims;

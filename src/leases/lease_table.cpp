@@ -2,8 +2,8 @@
 
 namespace isobar::leases {
 
-std::optional<std::string> LeaseTable::acquire(std::span<const std::string> resources, Holder holder,
-                                               Instant until, Instant now) {
+std::optional<std::string> LeaseTable::acquire(std::span<const std::string> resources,
+                                               Holder holder, Instant until, Instant now) {
   std::erase_if(leases_, [&](const auto& entry) { return entry.second.until <= now; });
   for (const std::string& resource : resources) {
     const auto lease = leases_.find(resource);

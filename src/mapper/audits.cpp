@@ -1,6 +1,7 @@
 #include "mapper/audits.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/statistics.h"
 #include "mapper/discovery.h"
@@ -13,9 +14,11 @@ namespace {
 using network::Direction;
 using network::PathSet;
 
+constexpr Seconds far_round_trip = 10ms;
 constexpr std::size_t most_edge_flows = 64;
 constexpr std::size_t most_pair_flows = 4;
-constexpr std::size_t pairs_per_site = 8;  // On a tree; any other network has all pairs tried.
+constexpr std::size_t pairs_per_site = 3;  // On a tree, where the other audits cover the rest.
+constexpr std::size_t most_pairs = 5000;
 
 }  // namespace
 
@@ -51,14 +54,21 @@ bool Auditor::audit_site_edges() {
 bool Auditor::audit_site_pairs() {
   const Chart& chart = bench_.chart;
   const std::vector<HostSet> sites = chart.sites();
-  const bool is_tree = std::ranges::all_of(chart.map().links, [&](const network::Link& link) {
-    return link.paths.as_cut(chart.hosts()).has_value();
-  });
-  std::vector<std::pair<HostSet, HostSet>> waiting;
-  for (std::size_t shift = 1; shift < sites.size() && (!is_tree || shift <= pairs_per_site); ++shift) {
+  const bool is_tree = chart.is_tree();
+  struct Pair {
+    std::pair<HostSet, HostSet> sites;
+    std::vector<Path> paths;
+  };
+  std::vector<Pair> waiting;
+  const std::size_t shifts = is_tree ? pairs_per_site : most_pairs / sites.size();
+  for (std::size_t shift = 1; shift < sites.size() && shift <= shifts; ++shift) {
     for (std::size_t from = 0; from < sites.size(); ++from) {
-      std::pair pair{sites[from], sites[(from + shift) % sites.size()]};
-      if (!cleared_pairs_.contains(pair)) waiting.push_back(std::move(pair));
+      std::pair ends{sites[from], sites[(from + shift) % sites.size()]};
+      if (cleared_pairs_.contains(ends)) continue;
+      Load alone{chart};
+      alone.fill(sample_paths({{{ends.first, ends.second}}}, 4 * most_pair_flows, bench_.random),
+                 std::min(most_pair_flows, most_flows_));
+      waiting.push_back({std::move(ends), alone.paths()});
     }
   }
   bool changed = false;
@@ -66,15 +76,14 @@ bool Auditor::audit_site_pairs() {
     // Pairs go together as long as each still gets all that it would get alone.
     Load together{chart};
     std::vector<std::pair<HostSet, HostSet>> tried;
-    std::erase_if(waiting, [&](const auto& pair) {
+    std::erase_if(waiting, [&](const Pair& pair) {
       if (together.paths().size() >= most_flows_ || !together.total().is_limited()) return false;
-      Load alone{chart};
-      alone.fill(sample_paths({{{pair.first, pair.second}}}, 4 * most_pair_flows, bench_.random),
-                 std::min(most_pair_flows, most_flows_));
-      const auto fits = [&](Path path) { return together.room_for(path) >= chart.router().rate(path) * 0.99; };
-      if (!std::ranges::all_of(alone.paths(), fits)) return false;
-      for (const Path path : alone.paths()) together.add(path);
-      tried.push_back(pair);
+      const auto fits = [&](Path path) {
+        return together.room_for(path) >= chart.router().rate(path) * 0.99;
+      };
+      if (!std::ranges::all_of(pair.paths, fits)) return false;
+      for (const Path path : pair.paths) together.add(path);
+      tried.push_back(pair.sites);
       return true;
     });
     if (audit(together.paths())) {
@@ -89,7 +98,8 @@ bool Auditor::audit_site_pairs() {
 std::vector<Path> Auditor::random_pairs(const HostSet& hosts, bool both_ways) {
   const std::vector<HostIndex> order = bench_.random.shuffled(hosts.list());
   std::vector<Path> paths;
-  for (std::size_t i = both_ways ? 0 : 1; i < order.size() && paths.size() < most_flows_; i += both_ways ? 1 : 2) {
+  for (std::size_t i = both_ways ? 0 : 1; i < order.size() && paths.size() < most_flows_;
+       i += both_ways ? 1 : 2) {
     paths.push_back({order[i], order[(i + order.size() - 1) % order.size()]});
   }
   return paths;
@@ -97,15 +107,23 @@ std::vector<Path> Auditor::random_pairs(const HostSet& hosts, bool both_ways) {
 
 bool Auditor::audit_at_random() {
   const Chart& chart = bench_.chart;
-  // The fewer links are known, the more there is to miss.
-  const int passes = chart.hosts().size() == 2 ? 1 : (chart.sites().size() < 3 ? 5 : 3);
+  // There is more to miss where few links are known, and where rates alone traced a mesh.
+  int passes = chart.sites().size() < 3 ? 5 : 3;
+  if (!chart.is_tree() && !bench_.experimenter.hears()) passes = 12;
+  if (chart.hosts().size() == 2) passes = 1;
   for (int pass = 0; pass < passes; ++pass) {
-    if (audit(random_pairs(chart.hosts(), true))) return true;
+    std::vector<Path> paths = random_pairs(chart.hosts(), true);
+    // Far flows take long to get going, and local ones, which have their own audit, would send all
+    // the while.
+    const auto is_far = [&](Path path) { return chart.map().round_trip(path) > far_round_trip; };
+    if (std::ranges::any_of(paths, is_far)) std::erase_if(paths, std::not_fn(is_far));
+    if (audit(paths)) return true;
   }
   for (int pass = 0; pass < 2 && chart.sites().size() > 1; ++pass) {
     std::vector<Path> paths;
     for (const HostSet& site : chart.sites()) {
-      if (site.size() >= 4) std::ranges::copy(random_pairs(site, site.size() > 8), std::back_inserter(paths));
+      if (site.size() >= 4)
+        std::ranges::copy(random_pairs(site, site.size() > 8), std::back_inserter(paths));
     }
     if (audit(bench_.random.sample(std::move(paths), most_flows_))) return true;
   }

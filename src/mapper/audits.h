@@ -14,12 +14,13 @@ class Auditor {
 
   /// Stops at the first kind of audit that changes the chart, and says whether one did.
   bool find_more();
+  /// Tries to fill the way out of and into each site that has no link there.
+  bool audit_site_edges();
   /// The ways into and out of sites that nothing could fill.
   std::vector<network::Unobserved> unobserved() const;
 
  private:
   bool audit(const std::vector<Path>& paths);
-  bool audit_site_edges();
   bool audit_site_pairs();
   bool audit_at_random();
   std::vector<Path> random_pairs(const HostSet& hosts, bool both_ways);

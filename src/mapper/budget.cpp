@@ -26,7 +26,8 @@ void Budget::allot(std::span<Experiment> experiments) const {
   }
   for (const Account& account : accounts_) {
     std::vector<Flow*> charged = flows;
-    std::erase_if(charged, [&](Flow* flow) { return !account.allowance.senders.contains(flow->path.from); });
+    std::erase_if(charged,
+                  [&](Flow* flow) { return !account.allowance.senders.contains(flow->path.from); });
     for (Flow* flow : charged) {
       flow->allowance = std::min(flow->allowance, Bytes{account.left().count / charged.size()});
       if (flow->allowance < least_allowance) throw BudgetSpent{account.allowance};
@@ -34,7 +35,8 @@ void Budget::allot(std::span<Experiment> experiments) const {
   }
 }
 
-void Budget::charge(std::span<const Experiment> experiments, std::span<const Observation> observations) {
+void Budget::charge(std::span<const Experiment> experiments,
+                    std::span<const Observation> observations) {
   const Account* exhausted = nullptr;
   for (std::size_t i = 0; i < experiments.size(); ++i) {
     for (std::size_t f = 0; f < experiments[i].flows.size(); ++f) {

@@ -14,6 +14,7 @@ using network::LinkIndex;
 constexpr double headroom = 0.95;  // Pace, as a fraction of the fair share.
 constexpr double full = 0.92;      // Load, as a fraction of capacity.
 constexpr double overfull = 1.08;
+constexpr double acknowledgement_share = 0.035;  // 66 bytes back for every one or two segments.
 
 double confidence_of(Evidence evidence) {
   switch (evidence) {
@@ -47,6 +48,11 @@ const HostSet& Chart::site_of(HostIndex host) const {
   return *std::ranges::find_if(sites(), [&](const HostSet& site) { return site.contains(host); });
 }
 
+bool Chart::is_tree() const {
+  return std::ranges::all_of(
+      map_.links, [&](const Link& link) { return link.paths.as_cut(hosts_).has_value(); });
+}
+
 const Link* Chart::find(const network::Cut& cut) const {
   const HostSet outside = hosts_ - cut.side;
   if (outside.empty()) return nullptr;
@@ -62,15 +68,19 @@ const Link* Chart::find(const network::Cut& cut) const {
 
 void Chart::add(network::PathSet paths, Evidence evidence, const Outcome& filled) {
   const Bandwidth load = std::max(filled.load_on(paths), Bandwidth{1});
-  auto link = std::ranges::find_if(map_.links, [&](const Link& old) { return old.paths.same_paths(paths); });
+  auto link = std::ranges::find_if(map_.links,
+                                   [&](const Link& old) { return old.paths.same_paths(paths); });
   if (link == map_.links.end()) {
     router_.reset();
     link = map_.links.insert(link, {.id = ++last_id_, .paths = std::move(paths)});
-    if (!network::is_private(*link, hosts_)) sites_.clear();
-    if (evidence == Evidence::assumed) assumptions_[link->id] = filled;
+    if (network::is_private(*link, hosts_)) {
+      assumptions_[link->id] = {filled.flows, filled.rates};
+    } else {
+      sites_.clear();
+    }
   }
-  if (evidence != Evidence::assumed) assumptions_.erase(link->id);
   link->confidence = std::max(link->confidence, confidence_of(evidence));
+  if ((!filled.is_steady || !link->samples.empty()) && !filled.busy_host) doubted_.insert(link->id);
   link->is_processor = filled.busy_host.has_value();
   add_sample(static_cast<LinkIndex>(link - map_.links.begin()), load);
 }
@@ -97,29 +107,23 @@ std::size_t Chart::retract_assumptions() {
   std::size_t retracted = 0;
   for (auto link = static_cast<LinkIndex>(map_.links.size()); link-- > 0;) {
     const auto assumption = assumptions_.find(map_.links[link].id);
-    if (assumption == assumptions_.end() || !unexplained(assumption->second, link).empty()) continue;
+    if (assumption == assumptions_.end() || !unexplained(assumption->second, link).empty())
+      continue;
+    // A queue that was heard stands, unless a shared link turns out to have been on the way.
+    const auto crosses_shared_link = [&](Path path) {
+      return site_of(path.from) != site_of(path.to);
+    };
+    const std::vector<Path> paths = assumption->second.paths();
+    const auto is_present = [&](Path path) { return hosts_.includes({path.from, path.to}); };
+    if (map_.links[link].confidence > confidence_of(Evidence::assumed) &&
+        !(std::ranges::all_of(paths, is_present) &&
+          std::ranges::all_of(paths, crosses_shared_link))) {
+      continue;
+    }
     remove(link);
     ++retracted;
   }
   return retracted;
-}
-
-std::map<LinkIndex, Bandwidth> Chart::loads(const Outcome& outcome) const {
-  std::map<LinkIndex, Bandwidth> loads;
-  for (std::size_t i = 0; i < outcome.flows.size(); ++i) {
-    for (const LinkIndex link : router().route(outcome.flows[i].path)) loads[link] += outcome.rates[i];
-  }
-  return loads;
-}
-
-void Chart::take_note(const Outcome& outcome) {
-  for (const Flow& flow : outcome.flows) {
-    const auto place = std::ranges::lower_bound(map_.measured, flow.path);
-    if (place == map_.measured.end() || *place != flow.path) map_.measured.insert(place, flow.path);
-  }
-  for (const auto& [link, load] : loads(outcome)) {
-    if (load > map_.links[link].capacity * overfull) add_sample(link, load);
-  }
 }
 
 network::Route Chart::route(Path path, std::optional<LinkIndex> ignored) const {
@@ -128,28 +132,89 @@ network::Route Chart::route(Path path, std::optional<LinkIndex> ignored) const {
   return route;
 }
 
-std::vector<Flow> Chart::paced(const std::vector<Path>& paths, std::optional<LinkIndex> ignored) const {
+// A half-duplex link was measured with its acknowledgements on it, so it is left out.
+network::Route Chart::way_back(Path path) const {
+  network::Route back = router().route(path.reversed());
+  for (const LinkIndex link : router().route(path)) std::erase(back, link);
+  return back;
+}
+
+std::map<LinkIndex, Chart::Use> Chart::uses(const std::vector<Flow>& flows,
+                                            const std::vector<Bandwidth>& rates) const {
+  std::map<LinkIndex, Use> uses;
+  for (std::size_t i = 0; i < flows.size(); ++i) {
+    if (!rates[i].is_limited()) continue;
+    for (const LinkIndex link : router().route(flows[i].path))
+      uses[link].data += rates[i] / map_.links[link].capacity;
+    for (const LinkIndex link : way_back(flows[i].path)) {
+      uses[link].acknowledgements += acknowledgement_share * (rates[i] / map_.links[link].capacity);
+    }
+  }
+  return uses;
+}
+
+void Chart::take_note(const Outcome& outcome) {
+  for (const Flow& flow : outcome.flows) {
+    const auto place = std::ranges::lower_bound(map_.measured, flow.path);
+    if (place == map_.measured.end() || *place != flow.path) map_.measured.insert(place, flow.path);
+  }
+  for (const auto& [link, use] : uses(outcome.flows, outcome.rates)) {
+    if (use.data < overfull) continue;
+    doubted_.insert(map_.links[link].id);
+    // A rate that had not settled can be too high, when a backlog of acknowledgements arrives.
+    if (outcome.is_steady) add_sample(link, map_.links[link].capacity * use.data);
+  }
+}
+
+std::vector<Flow> Chart::paced(const std::vector<Path>& paths,
+                               std::optional<LinkIndex> ignored) const {
   std::vector<network::Demand> demands;
   demands.reserve(paths.size());
   for (const Path path : paths) demands.push_back({route(path, ignored)});
   network::FairSharing sharing{map_.links, demands};
-  const std::vector<network::Share>& shares = sharing.solve();
+  std::vector<Bandwidth> rates;
+  for (const network::Share& share : sharing.solve()) rates.push_back(share.rate);
+
   std::vector<Flow> flows = unpaced(paths);
-  for (std::size_t i = 0; i < flows.size(); ++i) flows[i].pace = shares[i].rate * headroom;
+  std::map<LinkIndex, Use> use = uses(flows, rates);
+  for (std::size_t i = 0; i < flows.size(); ++i) {
+    double excess = 1;
+    for (const LinkIndex link : demands[i].route) excess = std::max(excess, use[link].total());
+    for (const LinkIndex link : way_back(paths[i])) {
+      if (link != ignored && use[link].acknowledgements > 0.5)
+        excess = std::max(excess, use[link].total());
+    }
+    flows[i].pace = rates[i] * (headroom / excess);
+  }
   return flows;
 }
 
-std::vector<std::size_t> Chart::unexplained(const Outcome& outcome, std::optional<LinkIndex> ignored) const {
-  std::map<LinkIndex, Bandwidth> load = loads(outcome);
+std::vector<std::size_t> Chart::unexplained(const Outcome& outcome,
+                                            std::optional<LinkIndex> ignored) const {
+  std::map<LinkIndex, Use> use = uses(outcome.flows, outcome.rates);
+  const auto is_full = [&](LinkIndex link) { return use[link].total() >= full; };
+  const auto delays_acknowledgements = [&](LinkIndex link) {
+    return use[link].total() >= 1 - (1 - headroom) / 3 ||
+           (is_full(link) && use[link].acknowledgements > 0.1);
+  };
   std::vector<std::size_t> flows;
   for (std::size_t i = 0; i < outcome.flows.size(); ++i) {
-    const auto is_full = [&](LinkIndex link) { return load[link] >= map_.links[link].capacity * full; };
-    if (outcome.fell_short(i) && std::ranges::none_of(route(outcome.flows[i].path, ignored), is_full)) {
+    const Path path = outcome.flows[i].path;
+    if (outcome.fell_short(i) && std::ranges::none_of(route(path, ignored), is_full) &&
+        std::ranges::none_of(way_back(path), delays_acknowledgements)) {
       flows.push_back(i);
     }
   }
   std::ranges::stable_sort(flows, {}, [&](std::size_t i) { return outcome.rates[i]; });
   return flows;
+}
+
+std::optional<HostIndex> Chart::strained_processor(const Outcome& outcome) const {
+  for (const auto& [link, use] : uses(outcome.flows, outcome.rates)) {
+    if (!map_.links[link].is_processor || use.data < 0.25) continue;
+    if (const auto cut = map_.links[link].paths.as_cut(hosts_)) return cut->side.front();
+  }
+  return std::nullopt;
 }
 
 }  // namespace isobar::mapper

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "mapper/outcome.h"
@@ -27,6 +28,7 @@ class Chart {
   const network::Router& router() const;
   const std::vector<HostSet>& sites() const;
   const HostSet& site_of(HostIndex host) const;
+  bool is_tree() const;
   const network::Link* find(const network::Cut& cut) const;
 
   /// Records that `filled` saturated a link with these paths.
@@ -36,29 +38,46 @@ class Chart {
   void confirm(network::LinkIndex link) { map_.links[link].measured_at = now_; }
   void remove(network::LinkIndex link);
   void drop_host(HostIndex host);
-  /// Drops assumed links whose flows other links turn out to explain. Returns how many.
+  /// Drops hosts' own links whose flows other links turn out to explain. Returns how many.
   std::size_t retract_assumptions();
   /// Notes the paths as measured, and widens any link that carried more than its capacity.
   void take_note(const Outcome& outcome);
+  /// The ids of links whose capacity has come into doubt since the last call.
+  std::set<std::uint32_t> take_doubts() { return std::exchange(doubted_, {}); }
   /// For changes that the methods above do not cover.
   network::Map& edit();
 
   /// Flows that should just fail to fill every known link, so that any queue is news.
   std::vector<Flow> paced(const std::vector<Path>& paths,
                           std::optional<network::LinkIndex> ignored = {}) const;
-  /// The flows that fell short though no known link of theirs was full, slowest first.
+  /// The flows that fell short though no known link was full, on their way or on the way back,
+  /// slowest first.
   std::vector<std::size_t> unexplained(const Outcome& outcome,
                                        std::optional<network::LinkIndex> ignored = {}) const;
 
+  /// A host whose flows took much of what its processor is known to manage.
+  std::optional<HostIndex> strained_processor(const Outcome& outcome) const;
+
  private:
+  /// As fractions of a link's capacity.
+  struct Use {
+    double data = 0;
+    double acknowledgements = 0;
+
+    double total() const { return data + acknowledgements; }
+  };
+
   network::Route route(Path path, std::optional<network::LinkIndex> ignored) const;
-  std::map<network::LinkIndex, Bandwidth> loads(const Outcome& outcome) const;
+  network::Route way_back(Path path) const;
+  std::map<network::LinkIndex, Use> uses(const std::vector<Flow>& flows,
+                                         const std::vector<Bandwidth>& rates) const;
 
   network::Map map_;
   HostSet hosts_;
   WallTime now_;
   std::uint32_t last_id_ = 0;
   std::map<std::uint32_t, Outcome> assumptions_;  // By link id.
+  std::set<std::uint32_t> doubted_;
   mutable std::optional<network::Router> router_;
   mutable std::vector<HostSet> sites_;
 };

@@ -1,5 +1,9 @@
 #include "mapper/delay_oracle.h"
 
+#include <algorithm>
+
+#include "base/statistics.h"
+
 namespace isobar::mapper {
 
 DelayOracle::DelayOracle(Workbench bench, const Outcome& filler) : Oracle{filler}, bench_{bench} {
@@ -12,8 +16,16 @@ void DelayOracle::record(const Outcome& outcome) {
   for (const auto& [path, rise] : outcome.rises) {
     if (const auto waited = outcome.waited(path, *queue)) answers_.try_emplace(path, *waited);
   }
-  // Listeners blur the rate, so the measurement with the fewest stands.
-  if (outcome.rises.size() < filler_.rises.size()) filler_ = outcome;
+  // Each fill measures the link too, and the middle one stands.
+  if (!outcome.is_steady) return;
+  const auto total = [&](const Outcome& fill) {
+    const auto waiting = std::ranges::count_if(
+        fill.rises, [&](const auto& rise) { return crosses(rise.first) == true; });
+    return sum(fill.rates) + fill.listener_load * static_cast<double>(waiting);
+  };
+  fills_.push_back(outcome);
+  std::ranges::sort(fills_, {}, total);
+  filler_ = fills_[fills_.size() / 2];
 }
 
 void DelayOracle::ask(const std::vector<Path>& paths) {

@@ -18,6 +18,7 @@ class DelayOracle final : public Oracle {
   void record(const Outcome& outcome);
 
   Workbench bench_;
+  std::vector<Outcome> fills_;
 };
 
 }  // namespace isobar::mapper

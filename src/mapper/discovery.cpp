@@ -18,7 +18,9 @@ namespace {
 constexpr std::size_t most_refill_flows = 64;
 constexpr int most_failures = 3;
 
-bool fails(Workbench bench, const Outcome& outcome) { return !bench.chart.unexplained(outcome).empty(); }
+bool fails(Workbench bench, const Outcome& outcome) {
+  return !bench.chart.unexplained(outcome).empty();
+}
 
 /// The outcome's paths, those most likely to share a link with flow `target` first.
 std::vector<Path> suspects(const Outcome& outcome, std::size_t target) {
@@ -28,8 +30,9 @@ std::vector<Path> suspects(const Outcome& outcome, std::size_t target) {
   };
   const bool heard = outcome.queue().has_value();
   const auto distance = [&](std::size_t flow) {
-    const double apart = heard ? std::abs((rise(flow) - rise(target)).count())
-                               : std::abs((outcome.rates[flow] - outcome.rates[target]).bits_per_second);
+    const double apart =
+        heard ? std::abs((rise(flow) - rise(target)).count())
+              : std::abs((outcome.rates[flow] - outcome.rates[target]).bits_per_second);
     return std::tuple{flow != target, !heard && !outcome.fell_short(flow), apart};
   };
   std::vector<std::size_t> order(outcome.flows.size());
@@ -48,7 +51,8 @@ std::optional<Outcome> shortest_failing(Workbench bench, const std::vector<Path>
   std::size_t low = needed.empty() ? 1 : 0;  // Fewer than this pass.
   std::size_t high = others.size() + 1;      // This many fail.
   while (low < high) {
-    const std::size_t count = failing ? (low + high) / 2 : std::min(others.size(), low < 4 ? low : 2 * low);
+    const std::size_t count =
+        failing ? (low + high) / 2 : std::min(others.size(), low < 4 ? low : 2 * low);
     std::vector<Path> paths = needed;
     paths.insert(paths.end(), others.begin(), others.begin() + static_cast<std::ptrdiff_t>(count));
     Outcome outcome = challenge(bench, paths);
@@ -66,7 +70,8 @@ std::optional<Outcome> shortest_failing(Workbench bench, const std::vector<Path>
 std::optional<Outcome> isolate(Workbench bench, std::vector<Path> others) {
   std::vector<Path> needed;
   while (auto outcome = shortest_failing(bench, needed, others)) {
-    if (outcome->busy_host || outcome->flows.size() == std::max<std::size_t>(1, needed.size())) return outcome;
+    if (outcome->busy_host || outcome->flows.size() == std::max<std::size_t>(1, needed.size()))
+      return outcome;
     if (const auto queue = outcome->queue()) {
       std::vector<Path> waiting = outcome->paths();
       std::erase_if(waiting, [&](Path path) { return outcome->waited(path, *queue) != true; });
@@ -84,16 +89,19 @@ std::optional<Outcome> isolate(Workbench bench, std::vector<Path> others) {
 void blame_processor(Workbench bench, const Outcome& outcome, HostIndex host) {
   const Path path = outcome.flows.front().path;
   if (outcome.flows.size() == 1) {
-    const network::Cut cut{{host}, host == path.from ? network::Direction::out : network::Direction::in};
+    const network::Cut cut{{host},
+                           host == path.from ? network::Direction::out : network::Direction::in};
     bench.chart.add(network::PathSet::of(cut, bench.chart.hosts()), Evidence::assumed, outcome);
     return;
   }
   std::vector<std::string>& remarks = bench.chart.edit().remarks;
   constexpr std::string_view opening = "processors, not a link,";
-  if (std::ranges::any_of(remarks, [&](const std::string& old) { return old.starts_with(opening); })) return;
-  remarks.push_back(fmt::format("{} held {} flows to {} in all (busiest: {}); wider links were not observed",
-                                opening, outcome.flows.size(), to_string(sum(outcome.rates)),
-                                bench.chart.map().hosts[host].name));
+  if (std::ranges::any_of(remarks,
+                          [&](const std::string& old) { return old.starts_with(opening); }))
+    return;
+  remarks.push_back(fmt::format(
+      "{} held {} flows to {} in all (busiest: {}); wider links were not observed", opening,
+      outcome.flows.size(), to_string(sum(outcome.rates)), bench.chart.map().hosts[host].name));
 }
 
 /// Whether flows spread over the traced paths are still held to one capacity.
@@ -109,11 +117,19 @@ bool is_one_link(Workbench bench, const network::PathSet& paths, const Outcome& 
 
 bool discover(Workbench bench, const Outcome& outcome, std::size_t target) {
   const bool is_isolated = outcome.flows.size() == 1 && outcome.queue();
-  const auto filler = is_isolated ? outcome : isolate(bench, suspects(outcome, target));
+  auto filler = is_isolated ? outcome : isolate(bench, suspects(outcome, target));
   if (!filler) return false;
   if (filler->busy_host) {
     blame_processor(bench, *filler, *filler->busy_host);
     return filler->flows.size() == 1;
+  }
+  // Paced flows keep few packets in flight and stall on random loss. So with no queue to vouch for
+  // it, a shortfall has to show without pacing too before the costly test starts.
+  if (!filler->queue()) {
+    Outcome free = bench.experimenter.run({unpaced(filler->paths())});
+    free.flows = filler->flows;
+    if (!fails(bench, free) || free.busy_host) return false;
+    filler = std::move(free);
   }
   const std::unique_ptr<Oracle> oracle = oracle_for(bench, *filler);
   const network::PathSet paths = trace(*oracle, bench.chart, bench.random);
@@ -128,7 +144,7 @@ bool discover(Workbench bench, const Outcome& outcome, std::size_t target) {
 }  // namespace
 
 Outcome challenge(Workbench bench, const std::vector<Path>& paths) {
-  return bench.experimenter.run({bench.chart.paced(paths), paths});
+  return bench.experimenter.run({bench.chart.paced(paths), paths, true});
 }
 
 std::unique_ptr<Oracle> oracle_for(Workbench bench, const Outcome& filler) {

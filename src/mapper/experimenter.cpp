@@ -28,7 +28,8 @@ Seconds longest_round_trip(const network::Map& map, const std::vector<Flow>& flo
 Outcome outcome_of(const Experiment& experiment, const Observation& observation) {
   Outcome outcome{.flows = experiment.flows,
                   .listener_load = observation.listener_load,
-                  .busy_host = observation.busy_host};
+                  .busy_host = observation.busy_host,
+                  .is_steady = observation.is_steady};
   for (const FlowResult& flow : observation.flows) outcome.rates.push_back(flow.rate);
   for (std::size_t i = 0; i < experiment.listeners.size(); ++i) {
     if (const auto rise = observation.rises[i]) outcome.rises[experiment.listeners[i]] = *rise;
@@ -47,7 +48,8 @@ bool all_kept_pace(const Outcome& outcome) {
 
 Experiment timed_for(Seconds round_trip, Bandwidth rate) {
   const double haste = rate > fast ? 0.5 : 1;
-  const Seconds ramp = std::max<Seconds>(haste * 25ms, network::slow_start_time(rate, round_trip) + 2 * round_trip);
+  const Seconds ramp = std::max<Seconds>(
+      haste * 25ms, 1.25 * network::slow_start_time(rate, round_trip) + 2 * round_trip);
   const Seconds window = std::clamp<Seconds>(enough_to_count / rate, haste * 55ms, 2s);
   Experiment experiment{.window = std::max(window, 3 * round_trip)};
   experiment.shortest = ramp + experiment.window;
@@ -57,7 +59,10 @@ Experiment timed_for(Seconds round_trip, Bandwidth rate) {
 }
 
 bool improve(Experiment& experiment, const Observation& observation, Seconds round_trip) {
-  const Experiment fitted = timed_for(round_trip, std::max(total_rate(observation), megabits(0.1)));
+  // One stall makes a rate look tiny, so the window grows by steps.
+  const Bandwidth slowest_believed = enough_to_count / (4 * experiment.window);
+  const Experiment fitted =
+      timed_for(round_trip, std::max(total_rate(observation), slowest_believed));
   const bool more_streams = observation.wants_streams && experiment.streams < most_streams;
   const bool too_few_packets = fitted.window > 1.5 * experiment.window;
   // A queue forms only once the flows are up to speed, and listeners stop at `shortest`.
@@ -68,12 +73,14 @@ bool improve(Experiment& experiment, const Observation& observation, Seconds rou
   if (more_streams) experiment.streams *= 4;
   const double stretch = observation.is_steady || more_streams ? 1 : 1.6;
   experiment.window = std::min<Seconds>(std::max(fitted.window, stretch * experiment.window), 10s);
-  experiment.shortest = std::min<Seconds>(std::max(fitted.shortest, stretch * experiment.shortest), 30s);
+  experiment.shortest =
+      std::min<Seconds>(std::max(fitted.shortest, stretch * experiment.shortest), 30s);
   experiment.longest = std::max({fitted.longest, experiment.longest, experiment.shortest});
   return true;
 }
 
-Experimenter::Experimenter(Testbed& testbed, Chart& chart, std::vector<Allowance> allowances, bool listens)
+Experimenter::Experimenter(Testbed& testbed, Chart& chart, std::vector<Allowance> allowances,
+                           bool listens)
     : testbed_{testbed}, chart_{chart}, budget_{std::move(allowances)}, listens_{listens} {}
 
 Experiment Experimenter::plan(Trial trial) const {
@@ -85,7 +92,8 @@ Experiment Experimenter::plan(Trial trial) const {
   if (hears()) {
     experiment.listeners = std::move(trial.listeners);
     std::ranges::sort(experiment.listeners);
-    experiment.listeners.erase(std::ranges::unique(experiment.listeners).begin(), experiment.listeners.end());
+    experiment.listeners.erase(std::ranges::unique(experiment.listeners).begin(),
+                               experiment.listeners.end());
   }
   experiment.flows = std::move(trial.flows);
   return experiment;
@@ -100,7 +108,8 @@ std::vector<Observation> Experimenter::observe(std::span<Experiment> experiments
   return observations;
 }
 
-Outcome Experimenter::settle(Experiment experiment, Observation observation, bool had_company) {
+Outcome Experimenter::settle(Experiment experiment, Observation observation, bool is_rough,
+                             bool had_company) {
   const Seconds round_trip = longest_round_trip(chart_.map(), experiment.flows);
   if (observation.busy_host && had_company) {
     // Hosts may share a processor, as virtual machines do.
@@ -108,12 +117,17 @@ Outcome Experimenter::settle(Experiment experiment, Observation observation, boo
     observation = observe({&experiment, 1}).front();
   }
   Outcome outcome = outcome_of(experiment, observation);
-  for (int repeat = 0; repeat < most_repeats && !all_kept_pace(outcome) && !observation.busy_host &&
+  const auto is_firm = [&] {
+    return all_kept_pace(outcome) || observation.busy_host || (is_rough && outcome.queue());
+  };
+  for (int repeat = 0; repeat < (is_rough ? 1 : most_repeats) && !is_firm() &&
                        improve(experiment, observation, round_trip);
        ++repeat) {
     observation = observe({&experiment, 1}).front();
     outcome = outcome_of(experiment, observation);
   }
+  if (!outcome.busy_host && !outcome.queue())
+    outcome.busy_host = chart_.strained_processor(outcome);
   if (all_kept_pace(outcome)) outcome.busy_host.reset();
   if (!experiment.listeners.empty() && !outcome.busy_host && !all_kept_pace(outcome)) {
     ++(outcome.queue() ? heard_ : silent_);
@@ -122,16 +136,17 @@ Outcome Experimenter::settle(Experiment experiment, Observation observation, boo
   return outcome;
 }
 
-std::vector<Outcome> Experimenter::run_together(std::vector<Trial> trials) {
+std::vector<Outcome> Experimenter::run_together(const std::vector<Trial>& trials) {
   std::vector<Outcome> outcomes;
   while (outcomes.size() < trials.size()) {
     std::vector<Experiment> round;
     for (std::size_t i = outcomes.size(); i < trials.size() && round.size() < together_; ++i) {
-      round.push_back(plan(std::move(trials[i])));
+      round.push_back(plan(trials[i]));
     }
     std::vector<Observation> observations = observe(round);
     for (std::size_t i = 0; i < round.size(); ++i) {
-      outcomes.push_back(settle(std::move(round[i]), std::move(observations[i]), round.size() > 1));
+      outcomes.push_back(settle(std::move(round[i]), std::move(observations[i]),
+                                trials[outcomes.size()].is_rough, round.size() > 1));
     }
   }
   return outcomes;

@@ -16,7 +16,7 @@ class Experimenter {
 
   Outcome run(Trial trial);
   /// The trials must not be able to collide.
-  std::vector<Outcome> run_together(std::vector<Trial> trials);
+  std::vector<Outcome> run_together(const std::vector<Trial>& trials);
 
   /// Whether listening can still be expected to tell anything.
   bool hears() const { return listens_ && (heard_ > 0 || silent_ < patience); }
@@ -25,11 +25,12 @@ class Experimenter {
   std::function<void()> on_round;
 
  private:
-  static constexpr std::size_t patience = 6;  // Full links with no queue, before giving up on delay.
+  static constexpr std::size_t patience =
+      6;  // Full links with no queue, before giving up on delay.
 
   Experiment plan(Trial trial) const;
   std::vector<Observation> observe(std::span<Experiment> experiments);
-  Outcome settle(Experiment experiment, Observation observation, bool had_company);
+  Outcome settle(Experiment experiment, Observation observation, bool is_rough, bool had_company);
 
   Testbed& testbed_;
   Chart& chart_;

@@ -22,9 +22,9 @@ constexpr int most_attempts = 6;
 struct Search {
   HostIndex host = 0;
   Direction direction = Direction::out;
-  std::size_t width = 2;   ///< Flows to use once the partners' own links are known.
-  bool spreads = false;    ///< Use that many even if they are not: one flow told too little.
-  bool goes_far = false;   ///< The host's site cannot fill it.
+  std::size_t width = 2;  ///< Flows to use once the partners' own links are known.
+  bool spreads = false;   ///< Use that many even if they are not: one flow told too little.
+  bool goes_far = false;  ///< The host's site cannot fill it.
   int attempts = 0;
   bool is_over = false;
 
@@ -38,7 +38,11 @@ class HostLinkFinder {
  public:
   HostLinkFinder(Workbench bench, const HostSet& hosts) : bench_{bench} {
     for (const Direction direction : {Direction::out, Direction::in}) {
-      for (const HostIndex host : bench.random.shuffled(hosts.list())) searches_.push_back({host, direction});
+      for (const HostIndex host : bench.random.shuffled(hosts.list())) {
+        // One or two hosts gain nothing by sharing rounds, and are placed more surely by listening
+        // afar.
+        searches_.push_back({.host = host, .direction = direction, .goes_far = hosts.size() <= 2});
+      }
     }
   }
 
@@ -49,7 +53,7 @@ class HostLinkFinder {
       std::vector<Trial> trials;
       trials.reserve(round.size());
       for (Search* search : round) trials.push_back(plan(*search));
-      const std::vector<Outcome> outcomes = bench_.experimenter.run_together(std::move(trials));
+      const std::vector<Outcome> outcomes = bench_.experimenter.run_together(trials);
       for (std::size_t i = 0; i < round.size(); ++i) conclude(*round[i], outcomes[i]);
     }
   }
@@ -67,7 +71,8 @@ class HostLinkFinder {
     std::vector<Search*> round;
     HostSet taken;
     for (auto search = searches_.begin(); search != searches_.end() && taken != chart().hosts();) {
-      if (!search->is_over && (taken.contains(search->host) || taken.intersects(territory(*search)))) {
+      if (!search->is_over &&
+          (taken.contains(search->host) || taken.intersects(territory(*search)))) {
         ++search;
       } else if (search->is_over || chart().find(search->cut()) != nullptr) {
         search = searches_.erase(search);
@@ -104,7 +109,8 @@ class HostLinkFinder {
   }
 
   /// The one host's link that accounts for every path that waited, if there is such a link.
-  std::optional<PathSet> heard_link(const Search& search, const Outcome& outcome, Seconds queue) const {
+  std::optional<PathSet> heard_link(const Search& search, const Outcome& outcome,
+                                    Seconds queue) const {
     const Path first = outcome.flows.front().path;
     std::vector<Cut> guesses{search.cut(), {{search.host}, Direction::both}};
     const bool lone = outcome.flows.size() == 1;
@@ -122,8 +128,10 @@ class HostLinkFinder {
         const auto agrees = [&](const auto& listener) {
           const Path path = listener.first;
           const auto waited = outcome.waited(path, queue);
-          if (paths.contains(path)) return waited != false && (waited || ++unclear <= outcome.rises.size() / 8);
-          return waited != true || (allow_both_ends && (path.from == first.from || path.to == first.to));
+          if (paths.contains(path))
+            return waited != false && (waited || ++unclear <= outcome.rises.size() / 8);
+          return waited != true ||
+                 (allow_both_ends && (path.from == first.from || path.to == first.to));
         };
         if (std::ranges::all_of(outcome.rises, agrees)) return paths;
       }

@@ -15,7 +15,8 @@ using Rows = std::vector<std::vector<Seconds>>;
 Rows measure_from(Testbed& testbed, const Chart& chart, const std::vector<HostIndex>& anchors) {
   std::vector<Path> paths;
   for (const HostIndex anchor : anchors) {
-    for (const HostIndex host : (chart.hosts() - HostSet{anchor}).list()) paths.push_back({anchor, host});
+    for (const HostIndex host : (chart.hosts() - HostSet{anchor}).list())
+      paths.push_back({anchor, host});
   }
   const std::vector<std::optional<Seconds>> times = testbed.round_trips(paths);
   const std::size_t host_count = chart.map().hosts.size();
@@ -30,8 +31,9 @@ Rows measure_from(Testbed& testbed, const Chart& chart, const std::vector<HostIn
   }
   const auto worst = std::ranges::max_element(failures, {}, &std::vector<HostIndex>::size);
   if (worst->empty()) return rows;
-  throw HostLost{static_cast<HostIndex>(worst - failures.begin()),
-                 fmt::format("it cannot exchange probes with {}", chart.map().hosts[worst->front()].name)};
+  throw HostLost{
+      static_cast<HostIndex>(worst - failures.begin()),
+      fmt::format("it cannot exchange probes with {}", chart.map().hosts[worst->front()].name)};
 }
 
 }  // namespace
@@ -45,7 +47,8 @@ void measure_round_trips(Testbed& testbed, Chart& chart) {
     return std::ranges::min_element(rows, {}, [&](const auto& row) { return row[host]; });
   };
   while (!few && anchors.size() < most_anchors) {
-    anchors.push_back(std::ranges::max(hosts, {}, [&](HostIndex host) { return (*nearest_row(host))[host]; }));
+    anchors.push_back(
+        std::ranges::max(hosts, {}, [&](HostIndex host) { return (*nearest_row(host))[host]; }));
     rows.push_back(measure_from(testbed, chart, {anchors.back()}).front());
   }
 

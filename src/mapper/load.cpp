@@ -5,15 +5,21 @@
 
 namespace isobar::mapper {
 namespace {
-constexpr double crumbs = 0.1;     // Less of a link than this is not worth a flow.
-constexpr double as_good = 1.1;    // Room within this ratio is equal, and variety decides.
+constexpr double crumbs = 0.1;   // Less of a link than this is not worth a flow.
+constexpr double as_good = 1.1;  // Room within this ratio is equal, and variety decides.
 }  // namespace
+
+Load Load::ignoring(std::optional<network::LinkIndex> link) const {
+  Load load = *this;
+  load.ignored_ = link;
+  return load;
+}
 
 Bandwidth Load::room_for(Path path) const {
   Bandwidth room = Bandwidth::unlimited();
-  for (const network::LinkIndex link : chart_.router().route(path)) {
+  for (const network::LinkIndex link : chart_->router().route(path)) {
     if (link == ignored_) continue;
-    const Bandwidth capacity = chart_.map().links[link].capacity;
+    const Bandwidth capacity = chart_->map().links[link].capacity;
     const auto used = used_.find(link);
     const Bandwidth left = used == used_.end() ? capacity : capacity - used->second;
     room = std::min(room, left < capacity * crumbs ? Bandwidth{} : left);
@@ -23,7 +29,7 @@ Bandwidth Load::room_for(Path path) const {
 
 void Load::add(Path path, Bandwidth rate) {
   rate = std::min(rate, room_for(path));
-  for (const network::LinkIndex link : chart_.router().route(path)) used_[link] += rate;
+  for (const network::LinkIndex link : chart_->router().route(path)) used_[link] += rate;
   paths_.push_back(path);
   total_ += rate;
 }
@@ -31,7 +37,8 @@ void Load::add(Path path, Bandwidth rate) {
 std::size_t Load::times_used(Path path) const {
   std::size_t times = 0;
   for (const Path other : paths_) {
-    times += static_cast<std::size_t>(other.from == path.from) + static_cast<std::size_t>(other.to == path.to);
+    times += static_cast<std::size_t>(other.from == path.from) +
+             static_cast<std::size_t>(other.to == path.to);
   }
   return times;
 }
@@ -60,7 +67,8 @@ void Load::fill(const std::vector<Path>& candidates, std::size_t most_flows, Ban
 std::vector<Path> sample_paths(const network::PathSet& paths, std::size_t count, Random& random) {
   std::vector<Path> sample;
   std::set<Path> seen;
-  const std::size_t quota = (count + paths.blocks.size() - 1) / std::max<std::size_t>(1, paths.blocks.size());
+  const std::size_t quota =
+      (count + paths.blocks.size() - 1) / std::max<std::size_t>(1, paths.blocks.size());
   for (const network::Block& block : paths.blocks) {
     const std::vector<HostIndex> from = random.sample(block.from.list(), quota + 1);
     const std::vector<HostIndex> to = random.sample(block.to.list(), quota + 1);

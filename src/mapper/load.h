@@ -13,7 +13,11 @@ namespace isobar::mapper {
 class Load {
  public:
   explicit Load(const Chart& chart, std::optional<network::LinkIndex> ignored = {})
-      : chart_{chart}, ignored_{ignored} {}
+      : chart_{&chart}, ignored_{ignored} {}
+
+  /// The same load, to go on as if that link were not there.
+  Load ignoring(std::optional<network::LinkIndex> link) const;
+  bool uses(network::LinkIndex link) const { return used_.contains(link); }
 
   /// What one more flow on this path could get.
   Bandwidth room_for(Path path) const;
@@ -32,7 +36,7 @@ class Load {
  private:
   std::size_t times_used(Path path) const;
 
-  const Chart& chart_;
+  const Chart* chart_;
   std::optional<network::LinkIndex> ignored_;
   std::map<network::LinkIndex, Bandwidth> used_;
   std::vector<Path> paths_;

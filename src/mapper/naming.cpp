@@ -52,7 +52,9 @@ std::string name_of_span(const Map& map, const network::Router& router, const Li
   if (!span) return "link";
   const auto& [from, to] = *span;
   if (from.name == to.name) return from.name + " shared medium";
-  return from.name + (link.paths.contains({to.hosts.front(), from.hosts.front()}) ? " with " : " to ") + to.name;
+  return from.name +
+         (link.paths.contains({to.hosts.front(), from.hosts.front()}) ? " with " : " to ") +
+         to.name;
 }
 
 std::string describe_interface(const HostFacts& host) {
@@ -93,7 +95,9 @@ void locate_links(Map& map, const HostSet& hosts, Testbed& testbed, Random& rand
   for (const auto& [link, end] : ends) {
     std::vector<std::string> common = routes[next];
     for (; next < end; ++next) {
-      std::erase_if(common, [&](const std::string& router) { return std::ranges::count(routes[next], router) == 0; });
+      std::erase_if(common, [&](const std::string& router) {
+        return std::ranges::count(routes[next], router) == 0;
+      });
     }
     if (!common.empty()) link->detail = fmt::format("via {}", fmt::join(common, " > "));
   }

@@ -21,6 +21,12 @@ class Oracle {
   /// Whether one experiment answers any number of questions.
   virtual bool is_cheap() const = 0;
 
+  /// Drops the answers about paths that start or end at the host.
+  void forget(HostIndex host) {
+    std::erase_if(answers_, [&](const auto& answer) {
+      return answer.first.from == host || answer.first.to == host;
+    });
+  }
   const Answers& answers() const { return answers_; }
   std::optional<bool> crosses(Path path) const {
     const auto answer = answers_.find(path);
@@ -32,7 +38,8 @@ class Oracle {
  protected:
   explicit Oracle(Outcome filler) : filler_{std::move(filler)} {}
   std::vector<Path> unanswered(std::vector<Path> paths) const {
-    std::erase_if(paths, [&](Path path) { return path.from == path.to || answers_.contains(path); });
+    std::erase_if(paths,
+                  [&](Path path) { return path.from == path.to || answers_.contains(path); });
     return paths;
   }
 

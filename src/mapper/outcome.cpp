@@ -5,9 +5,9 @@
 namespace isobar::mapper {
 namespace {
 
-constexpr double shortfall = 0.93;           // Lower: fewer false alarms, more near misses.
-constexpr Seconds shortest_queue = 400us;    // Idle paths vary by a tenth of this.
-constexpr double surely_waited = 0.5;        // Of the queue.
+constexpr double shortfall = 0.93;         // Lower: fewer false alarms, more near misses.
+constexpr Seconds shortest_queue = 400us;  // Idle paths vary by a tenth of this.
+constexpr double surely_waited = 0.5;      // Of the queue.
 constexpr double surely_did_not_wait = 0.25;
 
 }  // namespace
@@ -19,7 +19,9 @@ std::vector<Path> Outcome::paths() const {
   return paths;
 }
 
-bool Outcome::fell_short(std::size_t flow) const { return rates[flow] < flows[flow].pace * shortfall; }
+bool Outcome::fell_short(std::size_t flow) const {
+  return rates[flow] < flows[flow].pace * shortfall;
+}
 
 std::optional<Seconds> Outcome::queue() const {
   Seconds longest{};

@@ -12,6 +12,7 @@ namespace isobar::mapper {
 struct Trial {
   std::vector<Flow> flows;
   std::vector<Path> listeners;
+  bool is_rough = false;  ///< It is enough to know whether a queue forms; rates need not settle.
 };
 
 /// A trial and what came of it.
@@ -21,6 +22,7 @@ struct Outcome {
   std::map<Path, Seconds> rises;
   Bandwidth listener_load;
   std::optional<HostIndex> busy_host;
+  bool is_steady = true;
 
   std::vector<Path> paths() const;
   /// Whether the flow fell clearly short of its pace, as a flow with no pace always does.

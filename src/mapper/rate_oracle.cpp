@@ -42,7 +42,8 @@ void RateOracle::diversify() {
       const Path partner = bench_.random.pick(filler_.paths());
       const Path path = keep_source ? Path{seed.from, host} : Path{host, partner.to};
       Load load{bench_.chart};
-      for (std::size_t i = 0; i < filler_.flows.size(); ++i) load.add(filler_.flows[i].path, filler_.rates[i]);
+      for (std::size_t i = 0; i < filler_.flows.size(); ++i)
+        load.add(filler_.flows[i].path, filler_.rates[i]);
       // With no room on known links, the sum would stay whether the path crosses or not.
       if (load.room_for(path) < capacity() * (2 * noise)) continue;
       Outcome outcome = run_with({path});
@@ -55,12 +56,15 @@ void RateOracle::diversify() {
 
 std::vector<Path> RateOracle::test(const std::vector<Path>& probes) {
   const Outcome outcome = run_with(probes);
-  const auto first_probe = outcome.rates.begin() + static_cast<std::ptrdiff_t>(filler_.flows.size());
+  const auto first_probe =
+      outcome.rates.begin() + static_cast<std::ptrdiff_t>(filler_.flows.size());
   const std::vector<Bandwidth> rates(first_probe, outcome.rates.end());
   const Bandwidth taken = capacity() - sum(std::vector(outcome.rates.begin(), first_probe));
   const Bandwidth margin = capacity() * noise;
   if (probes.size() == 1) {
-    answers_[probes.front()] = taken > rates.front() * 0.5 && rates.front() < taken + margin * 2;
+    const bool took = taken > rates.front() * 0.5 && rates.front() < taken + margin * 2;
+    // If a known link that the filler needs ran full, the probe may have taken its share there.
+    if (!took || !bench_.chart.unexplained(outcome).empty()) answers_[probes.front()] = took;
     return {};
   }
   // A probe that got more than the filler lost cannot be on the link.
@@ -77,7 +81,7 @@ std::vector<Path> RateOracle::test(const std::vector<Path>& probes) {
   const bool all_needed = open_total < taken + margin && open_total > taken - margin;
   std::vector<Path> left;
   for (const std::size_t i : open) {
-    if (all_needed && rates[i] > margin * 2) {
+    if (all_needed && rates[i] > margin * 3) {
       answers_[probes[i]] = true;
     } else {
       left.push_back(probes[i]);
@@ -98,10 +102,12 @@ void RateOracle::resolve(const std::vector<Path>& probes) {
 // Probes go together only as far as known links leave each a rate that can be told from noise.
 std::vector<Path> RateOracle::next_group(std::deque<Path>& waiting) const {
   Load load{bench_.chart};
-  for (std::size_t i = 0; i < filler_.flows.size(); ++i) load.add(filler_.flows[i].path, filler_.rates[i]);
+  for (std::size_t i = 0; i < filler_.flows.size(); ++i)
+    load.add(filler_.flows[i].path, filler_.rates[i]);
   const Bandwidth visible = capacity() * (4 * noise);
   std::vector<Path> group;
-  for (std::size_t looks = std::min(waiting.size(), 4 * group_size_); looks > 0 && group.size() < group_size_; --looks) {
+  for (std::size_t looks = std::min(waiting.size(), 4 * group_size_);
+       looks > 0 && group.size() < group_size_; --looks) {
     const Path path = waiting.front();
     waiting.pop_front();
     const Bandwidth wanted = std::min(visible, bench_.chart.router().rate(path) * 0.9);

@@ -51,7 +51,8 @@ Map merge(Map whole, const Map& part) {
     Bandwidth seen = same == fresh.links.end() ? Bandwidth{} : same->samples.back();
     for (const Path path : sample_paths(link.paths.among(surveyed), 16, random)) {
       const Bandwidth rate = router.rate(path);
-      if (rate.is_limited() && rate > link.capacity * (1 + link.spread)) seen = std::max(seen, rate);
+      if (rate.is_limited() && rate > link.capacity * (1 + link.spread))
+        seen = std::max(seen, rate);
     }
     if (seen == Bandwidth{}) continue;
     link.learn(seen);
@@ -60,7 +61,8 @@ Map merge(Map whole, const Map& part) {
   for (Link link : fresh.links) {
     if (std::ranges::find(whole.links, link.id, &Link::id) != whole.links.end()) continue;
     const auto cut = link.paths.as_cut(surveyed);
-    if (cut && cut->side.size() == 1 && surveyed.size() > 2) link.paths = network::PathSet::of(*cut, whole.all());
+    if (cut && cut->side.size() == 1 && surveyed.size() > 2)
+      link.paths = network::PathSet::of(*cut, whole.all());
     whole.links.push_back(std::move(link));
   }
   std::vector<Path> measured;
@@ -76,7 +78,8 @@ std::vector<std::string> describe_changes(const Map& before, const Map& after) {
     if (old == before.links.end()) {
       changes.push_back(fmt::format("{} is new, at {}", link.name, to_string(link.capacity)));
     } else if (std::abs(link.capacity / old->capacity - 1) > 2 * old->spread) {
-      changes.push_back(fmt::format("{} went from {} to {}", link.name, to_string(old->capacity), to_string(link.capacity)));
+      changes.push_back(fmt::format("{} went from {} to {}", link.name, to_string(old->capacity),
+                                    to_string(link.capacity)));
     }
   }
   for (const Link& link : before.links) {

@@ -17,7 +17,8 @@ network::Map starting_map(const SurveyPlan& plan) {
   std::vector<std::string> names;
   names.reserve(plan.hosts.size());
   for (const HostFacts& host : plan.hosts) names.push_back(host.name);
-  network::Map map = network::with_hosts(plan.is_update && plan.earlier ? *plan.earlier : network::Map{}, names);
+  network::Map map =
+      network::with_hosts(plan.is_update && plan.earlier ? *plan.earlier : network::Map{}, names);
   if (map.anchor_round_trips.empty()) map.anchor_round_trips = {{Seconds{}}};
   return map;
 }
@@ -65,7 +66,9 @@ class Surveyor {
 
  private:
   Workbench bench() { return {chart_, experimenter_, random_}; }
-  SurveyProgress totals() const { return {experimenter_.count(), chart_.map().links.size(), experimenter_.sent()}; }
+  SurveyProgress totals() const {
+    return {experimenter_.count(), chart_.map().links.size(), experimenter_.sent()};
+  }
 
   void explore() {
     Auditor auditor{bench()};
@@ -77,13 +80,15 @@ class Surveyor {
       }
       if (!auditor.find_more()) break;
     }
+    for (const std::uint32_t link : chart_.take_doubts()) remeasure(bench(), link);
     drop_links_that_never_bind();
     chart_.edit().unobserved = auditor.unobserved();
   }
 
   void update() {
     if (plan_.doubted) {
-      if (chart_.hosts().includes({plan_.doubted->from, plan_.doubted->to})) check_paths(bench(), {*plan_.doubted});
+      if (chart_.hosts().includes({plan_.doubted->from, plan_.doubted->to}))
+        check_paths(bench(), {*plan_.doubted});
     } else if (newcomers_.empty()) {
       check_links(bench(), chart_.hosts());
     }
@@ -99,6 +104,8 @@ class Surveyor {
       const HostIndex partner = random_.pick(far.list());
       explain(bench(), challenge(bench(), {{host, partner}, {partner, host}}));
     }
+    // It may also be the first that can fill one.
+    if (!newcomers_.empty()) Auditor{bench()}.audit_site_edges();
   }
 
   void drop_links_that_never_bind() {
@@ -121,10 +128,12 @@ class Surveyor {
     name_parts(map, facts);
     for (network::Link& link : map.links) {
       const auto cut = link.paths.as_cut(map.all());
-      if (cut && link.measured_at == plan_.now) link.background = network::cross_traffic(*cut, traffic);
+      if (cut && link.measured_at == plan_.now)
+        link.background = network::cross_traffic(*cut, traffic);
       if (is_partial) link.confidence /= 2;
     }
-    if (is_partial) map.remarks.emplace_back("the budget ran out, so links may be missing and times too short");
+    if (is_partial)
+      map.remarks.emplace_back("the budget ran out, so links may be missing and times too short");
     map.surveyed_at = plan_.now;
     return map;
   }
@@ -142,6 +151,8 @@ class Surveyor {
 
 }  // namespace
 
-SurveyResult survey(Testbed& testbed, const SurveyPlan& plan) { return Surveyor{testbed, plan}.run(); }
+SurveyResult survey(Testbed& testbed, const SurveyPlan& plan) {
+  return Surveyor{testbed, plan}.run();
+}
 
 }  // namespace isobar::mapper

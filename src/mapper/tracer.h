@@ -8,7 +8,7 @@ namespace isobar::mapper {
 ///
 /// Hosts are split into classes by whether their paths to and from the ends of a pivot path cross.
 /// A few paths between each two classes are then checked; where they disagree, they become pivots.
-/// A link of a tree needs one pivot.
+/// A link of a tree needs one pivot. The result is empty if the answers make no sense.
 network::PathSet trace(Oracle& oracle, const Chart& chart, Random& random);
 
 /// The paths from and to both ends of `pivot`, among `hosts`.

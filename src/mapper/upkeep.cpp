@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
+#include <numeric>
 #include <set>
 
 #include "mapper/discovery.h"
 #include "mapper/load.h"
-#include "network/layout.h"
 
 namespace isobar::mapper {
 namespace {
@@ -16,6 +15,7 @@ using network::Link;
 using network::LinkIndex;
 
 constexpr double changed = 0.1;  // Of a link's capacity.
+constexpr std::size_t most_checked_flows = 12;
 
 std::optional<LinkIndex> index_of(const Chart& chart, std::uint32_t id) {
   const auto& links = chart.map().links;
@@ -28,12 +28,9 @@ std::optional<LinkIndex> index_of(const Chart& chart, std::uint32_t id) {
 HostSet hosts_alike(Workbench bench, LinkIndex link, HostIndex newcomer, const HostSet& placed) {
   const network::PathSet paths = bench.chart.map().links[link].paths;
   const auto refill = plan_refill(bench, link);
-  if (!refill) return placed;
   std::vector<HostSet> classes{placed};
-  for (const network::Block& block : paths.blocks) {
-    split_parts(classes, block.from);
-    split_parts(classes, block.to);
-  }
+  paths.split(classes);
+  if (!refill) return std::ranges::max(classes, {}, &HostSet::size);
   std::vector<Path> questions;
   for (const HostSet& part : classes) {
     if (paths.destinations().intersects(part)) questions.push_back({newcomer, part.front()});
@@ -41,19 +38,56 @@ HostSet hosts_alike(Workbench bench, LinkIndex link, HostIndex newcomer, const H
   }
   Trial trial = *refill;
   trial.listeners.insert(trial.listeners.end(), questions.begin(), questions.end());
-  const std::unique_ptr<Oracle> oracle = oracle_for(bench, bench.experimenter.run(std::move(trial)));
+  const std::unique_ptr<Oracle> oracle =
+      oracle_for(bench, bench.experimenter.run(std::move(trial)));
   oracle->ask(questions);
 
   HostSet alike;
   for (const HostSet& part : classes) {
     const auto fits = [&](Path path) {
-      const Path twins = path.from == newcomer ? Path{part.front(), path.to} : Path{path.from, part.front()};
+      const Path twins =
+          path.from == newcomer ? Path{part.front(), path.to} : Path{path.from, part.front()};
       return oracle->crosses(path) != !paths.contains(twins);
     };
     if (std::ranges::all_of(questions, fits)) alike = alike | part;
   }
   return alike;
 }
+
+/// What the tests so far say about a newcomer's place on the links not yet tested.
+class Whereabouts {
+ public:
+  explicit Whereabouts(const HostSet& placed) : placed_{placed}, twins_{placed} {}
+
+  /// The hosts whose place on this link it shares; none if that takes a test.
+  HostSet infer(const network::PathSet& paths, const std::optional<network::Cut>& cut) const {
+    if (!cut) {
+      std::vector<HostSet> parts{twins_};
+      paths.split(parts);
+      return parts.size() == 1 && twins_ != placed_ ? twins_ : HostSet{};
+    }
+    // Being behind a link is never concluded by elimination: it may be at a site of its own.
+    if (!inside_.empty() && cut->side.includes(inside_)) return cut->side;
+    const bool is_outside =
+        cut->side.size() == 1 ||
+        std::ranges::any_of(outside_,
+                            [&](const HostSet& side) { return side.includes(cut->side); }) ||
+        (!inside_.empty() && !cut->side.intersects(inside_));
+    return is_outside ? placed_ - cut->side : HostSet{};
+  }
+
+  void learn(const HostSet& alike, const std::optional<network::Cut>& cut) {
+    twins_ = twins_ & alike;
+    if (cut && alike == cut->side) inside_ = alike;
+    if (cut && !alike.intersects(cut->side)) outside_.push_back(cut->side);
+  }
+
+ private:
+  HostSet placed_;
+  HostSet twins_;
+  HostSet inside_;  // The smallest group that it is known to be in.
+  std::vector<HostSet> outside_;
+};
 
 void copy_place(network::PathSet& paths, HostIndex twin, HostIndex newcomer) {
   for (network::Block& block : paths.blocks) {
@@ -67,47 +101,29 @@ void copy_place(network::PathSet& paths, HostIndex twin, HostIndex newcomer) {
 void place_host(Workbench bench, HostIndex newcomer, const HostSet& placed) {
   const network::Map& map = bench.chart.map();
   std::vector<std::optional<network::Cut>> cuts;
-  std::vector<LinkIndex> shared;
-  for (LinkIndex link = 0; link < map.links.size(); ++link) {
-    cuts.push_back(map.links[link].paths.as_cut(placed));
-    if (!network::is_private(map.links[link], placed)) shared.push_back(link);
-  }
+  for (const Link& link : map.links) cuts.push_back(link.paths.as_cut(placed));
   // The newcomer is most likely behind the links that its nearest hosts are behind.
-  const auto distance = [&](LinkIndex link) {
-    const HostSet side = cuts[link] ? cuts[link]->side : map.links[link].paths.sources();
-    return std::lround(map.round_trip({newcomer, side.front()}) / Seconds{2ms});
-  };
-  std::ranges::stable_sort(shared, {}, distance);
-
-  std::vector<HostSet> twins_on(map.links.size());
-  HostSet twins = placed;
-  std::set<HostSet> outside_of;
-  for (const LinkIndex link : shared) {
+  std::vector<LinkIndex> order(map.links.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](LinkIndex link) {
     const auto& cut = cuts[link];
-    const network::PathSet& paths = map.links[link].paths;
-    std::vector<HostSet> parts{twins};
-    for (const network::Block& block : paths.blocks) {
-      split_parts(parts, block.from);
-      split_parts(parts, block.to);
-    }
-    // Being behind a link is never taken for granted: the newcomer may be at a site of its own.
-    const bool is_settled = twins != placed && parts.size() == 1 && !twins.empty() &&
-                            !(cut && cut->side.includes(twins) && !outside_of.contains(placed - cut->side));
-    if (cut && outside_of.contains(cut->side)) {
-      twins_on[link] = placed - cut->side;
-    } else {
-      twins_on[link] = is_settled ? twins : hosts_alike(bench, link, newcomer, placed);
-    }
-    if (twins_on[link] != placed) outside_of.insert(placed - twins_on[link]);
-    twins = twins & twins_on[link];
-  }
+    const HostSet side = cut ? cut->side : map.links[link].paths.sources();
+    return std::pair{std::lround(map.round_trip({newcomer, side.front()}) / Seconds{2ms}),
+                     placed.size() - side.size()};
+  });
 
-  for (LinkIndex link = 0; link < map.links.size(); ++link) {
-    HostSet alike = twins.empty() ? twins_on[link] : twins;
-    const auto& cut = cuts[link];
-    if (cut && (cut->side.size() == 1 || alike.empty())) alike = placed - cut->side;
-    if (!alike.empty()) copy_place(bench.chart.edit().links[link].paths, alike.front(), newcomer);
+  Whereabouts whereabouts{placed};
+  std::vector<std::pair<LinkIndex, HostIndex>> twins;
+  for (const LinkIndex link : order) {
+    HostSet alike = whereabouts.infer(map.links[link].paths, cuts[link]);
+    if (alike.empty()) {
+      alike = hosts_alike(bench, link, newcomer, placed);
+      whereabouts.learn(alike, cuts[link]);
+    }
+    if (!alike.empty()) twins.emplace_back(link, alike.front());
   }
+  for (const auto& [link, twin] : twins)
+    copy_place(bench.chart.edit().links[link].paths, twin, newcomer);
 }
 
 void remeasure(Workbench bench, std::uint32_t link_id) {
@@ -155,18 +171,19 @@ void check_links(Workbench bench, const HostSet& hosts) {
     if (!link.paths.among(hosts).blocks.empty()) waiting.insert(link.id);
   }
   while (!waiting.empty()) {
-    // One flow can fill the links of both its ends, and flows on different links go together.
+    // Each link is offered more than it should carry, by flows that stay clear of the others tried.
     Load together{bench.chart};
     const std::vector<Link>& links = bench.chart.map().links;
     std::vector<std::uint32_t> tried;
-    for (LinkIndex link = 0; link < links.size() && together.paths().size() < 8; ++link) {
-      if (!waiting.contains(links[link].id)) continue;
-      Load load = together;
-      const Bandwidth goal = together.total() + links[link].capacity * (1 - changed / 2);
+    for (LinkIndex link = 0; link < links.size() && together.paths().size() < most_checked_flows;
+         ++link) {
+      if (!waiting.contains(links[link].id) || together.uses(link)) continue;
+      Load load = together.ignoring(link);
+      const Bandwidth goal = together.total() + links[link].capacity * (1 + 2 * changed);
       load.fill(sample_paths(links[link].paths.among(hosts), 64, bench.random), 64, goal);
-      if (load.total() < goal && !together.paths().empty()) continue;
+      if (load.total() < goal && !tried.empty()) continue;
       tried.push_back(links[link].id);
-      for (const Path path : load.paths() | std::views::drop(together.paths().size())) together.add(path);
+      together = load.ignoring(std::nullopt);
     }
     if (tried.empty()) return;
     for (const std::uint32_t id : tried) waiting.erase(id);

@@ -24,7 +24,8 @@ void visit(const Group& group, HostIndex root, std::vector<HostIndex>& order) {
 
 }  // namespace
 
-std::vector<Transfer> broadcast_chain(const Map& map, HostIndex root, const HostSet& receivers, Bytes size) {
+std::vector<Transfer> broadcast_chain(const Map& map, HostIndex root, const HostSet& receivers,
+                                      Bytes size) {
   std::vector<HostIndex> order;
   visit(group_tree(map), root, order);
   std::vector<Transfer> hops;

@@ -9,7 +9,8 @@ namespace isobar::network {
 
 /// The hops of a pipelined chain from `root` through `receivers`. It visits each group of the map
 /// once, so on a tree it crosses each link at most once.
-std::vector<Transfer> broadcast_chain(const Map& map, HostIndex root, const HostSet& receivers, Bytes size);
+std::vector<Transfer> broadcast_chain(const Map& map, HostIndex root, const HostSet& receivers,
+                                      Bytes size);
 
 /// Like predict(), for hops that each relay the one before and so cannot end ahead of it.
 std::vector<TransferCost> predict_chain(const Map& map, std::span<const Transfer> hops,

@@ -26,7 +26,8 @@ constexpr std::size_t crowd = 48;
 /// The time that a flow loses against one that runs at `rate` from the first instant.
 Seconds start_up_time(Bytes size, Bandwidth rate, Seconds round_trip) {
   Seconds lost = 1.5 * round_trip;  // The handshake, and the last byte's way.
-  for (Bytes window = initial_window; window < size && window / rate < round_trip; window += window) {
+  for (Bytes window = initial_window; window < size && window / rate < round_trip;
+       window += window) {
     lost += round_trip - window / rate;
     size.count -= window.count;
   }
@@ -110,8 +111,8 @@ std::vector<TransferCost> predict(const Map& map, std::span<const Transfer> tran
     flows.push_back({.bits_left = size.bits()});
     if (demands.back().route.empty()) {
       throw Error{ErrorCode::not_found,
-                  fmt::format("the path from {} to {} has not been mapped", map.hosts[path.from].name,
-                              map.hosts[path.to].name),
+                  fmt::format("the path from {} to {} has not been mapped",
+                              map.hosts[path.from].name, map.hosts[path.to].name),
                   "run `isobar survey` on both hosts"};
     }
   }
@@ -129,7 +130,8 @@ std::vector<TransferCost> predict(const Map& map, std::span<const Transfer> tran
     costs.push_back({
         .duration = flow.end + start_up,
         .low = flow.end / (1 + limit.spread + (shared ? unfair_gain : 0)) + start_up / 2,
-        .high = flow.end * (1 + limit.spread + (shared ? unfair_loss : 0)) + start_up * 2 + start_jitter,
+        .high = flow.end * (1 + limit.spread + (shared ? unfair_loss : 0)) + start_up * 2 +
+                start_jitter,
         .limit = flow.share.limit,
         .shares_limit = shared,
     });

@@ -14,9 +14,16 @@ FairSharing::FairSharing(std::span<const Link> links, const std::vector<Demand>&
     bottlenecks_.push_back({.capacity = capacity.bits_per_second, .link = link});
     return static_cast<std::uint32_t>(bottlenecks_.size() - 1);
   };
+  std::vector<std::uint32_t> users(links.size());
+  for (const Demand& demand : demands) {
+    for (const LinkIndex link : demand.route) ++users[link];
+  }
   for (std::uint32_t flow = 0; flow < demands.size(); ++flow) {
     const Demand& demand = demands[flow];
+    const auto narrowest = std::ranges::min_element(
+        demand.route, {}, [&](LinkIndex link) { return links[link].capacity; });
     for (const LinkIndex link : demand.route) {
+      if (users[link] == 1 && link != *narrowest) continue;  // It can never be full.
       if (position[link] == unused) position[link] = add(links[link].capacity, link);
       crossed_[flow].push_back(position[link]);
     }
@@ -44,7 +51,8 @@ const std::vector<Share>& FairSharing::solve() {
   }
   std::ranges::make_heap(heap, std::greater{});
   std::vector<bool> stopped(shares_.size());
-  auto rising = std::ranges::count_if(crossed_, [](const auto& crossed) { return !crossed.empty(); });
+  auto rising =
+      std::ranges::count_if(crossed_, [](const auto& crossed) { return !crossed.empty(); });
 
   while (rising > 0) {
     std::ranges::pop_heap(heap, std::greater{});

@@ -58,11 +58,7 @@ bool is_private(const Link& link, const HostSet& all) {
 std::vector<HostSet> find_sites(const Map& map, const HostSet& hosts) {
   std::vector<HostSet> sites = latency_clusters(map, hosts);
   for (const Link& link : map.links) {
-    if (is_private(link, hosts)) continue;
-    for (const Block& block : link.paths.blocks) {
-      split_parts(sites, block.from);
-      split_parts(sites, block.to);
-    }
+    if (!is_private(link, hosts)) link.paths.split(sites);
   }
   std::ranges::sort(sites, {}, &HostSet::front);
   return sites;
@@ -90,15 +86,19 @@ Group group_tree(const Map& map) {
   return root;
 }
 
-std::optional<std::pair<Group, Group>> span_of(const Map& map, const Router& router, const Link& link) {
+std::optional<std::pair<Group, Group>> span_of(const Map& map, const Router& router,
+                                               const Link& link) {
   const std::vector<Group> sites = sites_of(map);
   const auto is_shared = [&](LinkIndex other) { return !is_private(map.links[other], map.all()); };
   std::optional<std::pair<Group, Group>> span;
   auto fewest = std::ssize(map.links) + 1;
   for (const Group& from : sites) {
     for (const Group& to : sites) {
-      const Path path{from.hosts.front(), to.hosts.list().back()};
-      if (path.from == path.to || !link.paths.contains(path)) continue;
+      const HostSet sources = from.hosts & link.paths.sources();
+      const HostSet reached =
+          sources.empty() ? sources : to.hosts & link.paths.destinations_from(sources.front());
+      if (reached.empty()) continue;
+      const Path path{sources.front(), reached.front()};
       const auto crossed = &from == &to ? 0 : std::ranges::count_if(router.route(path), is_shared);
       if (crossed >= fewest) continue;
       fewest = crossed;

@@ -28,7 +28,8 @@ Group group_tree(const Map& map);
 
 /// The two sites between which a link is most nearly alone: its ends, in a ring or a mesh. They
 /// are one site if the link lies inside it.
-std::optional<std::pair<Group, Group>> span_of(const Map& map, const Router& router, const Link& link);
+std::optional<std::pair<Group, Group>> span_of(const Map& map, const Router& router,
+                                               const Link& link);
 
 /// The sites' names for a group of hosts, or the hosts' own where it is not made of whole sites.
 std::string describe(const Map& map, const HostSet& hosts);

@@ -66,7 +66,8 @@ std::vector<std::string> Map::names(const HostSet& set) const {
 }
 
 void check_consistent(const Map& map) {
-  require(map.hosts.size() <= Map::most_hosts, fmt::format("it has over {} hosts", Map::most_hosts));
+  require(map.hosts.size() <= Map::most_hosts,
+          fmt::format("it has over {} hosts", Map::most_hosts));
   const HostSet all = map.all();
   std::set<std::string_view> names;
   for (const MapHost& host : map.hosts) {
@@ -84,7 +85,8 @@ void check_consistent(const Map& map) {
     require(ids.insert(link.id).second, "two links have one id");
     require(link.capacity >= Bandwidth{1} && link.capacity.is_limited(), "a link has no capacity");
     require(link.spread >= 0 && link.spread <= 1, "a link's spread is not between 0 and 1");
-    require(all.includes(link.paths.sources() | link.paths.destinations()), "a link has unknown hosts");
+    require(all.includes(link.paths.sources() | link.paths.destinations()),
+            "a link has unknown hosts");
   }
   for (const Unobserved& gap : map.unobserved) {
     require(!gap.cut.side.empty() && all.includes(gap.cut.side), "a group has unknown hosts");
@@ -123,7 +125,8 @@ Map with_hosts(const Map& map, const std::vector<std::string>& names) {
 
   result.measured.clear();
   for (const auto [from, to] : map.measured) {
-    if (moved.contains(from) && moved.contains(to)) result.measured.push_back({moved[from], moved[to]});
+    if (moved.contains(from) && moved.contains(to))
+      result.measured.push_back({moved[from], moved[to]});
   }
   std::ranges::sort(result.measured);
   return result;

@@ -8,7 +8,6 @@
 
 #include "base/statistics.h"
 #include "network/layout.h"
-#include "network/router.h"
 
 namespace isobar::network {
 namespace {
@@ -16,8 +15,9 @@ namespace {
 constexpr double outlier_ratio = 0.55;
 
 std::string in_words(double fraction) {
-  constexpr auto parts = std::to_array<std::string_view>(
-      {"half", "a third", "a quarter", "a fifth", "a sixth", "a seventh", "an eighth", "a ninth", "a tenth"});
+  constexpr auto parts =
+      std::to_array<std::string_view>({"half", "a third", "a quarter", "a fifth", "a sixth",
+                                       "a seventh", "an eighth", "a ninth", "a tenth"});
   const double times = 1 / fraction;
   const auto whole = static_cast<std::size_t>(std::lround(times));
   if (whole - 2 < parts.size() && std::abs(times / static_cast<double>(whole) - 1) < 0.1) {
@@ -26,34 +26,37 @@ std::string in_words(double fraction) {
   return fmt::format("{:.2g}%", 100 * fraction);
 }
 
-/// The best that each host of a site does with any of the others.
-std::vector<Bandwidth> best_rates(const Router& router, const std::vector<HostIndex>& site, bool sending) {
-  std::vector<Bandwidth> best(site.size());
-  for (std::size_t i = 0; i < site.size(); ++i) {
-    for (const HostIndex other : site) {
-      if (other == site[i]) continue;
-      const Bandwidth rate = router.rate(sending ? Path{site[i], other} : Path{other, site[i]});
-      if (rate.is_limited()) best[i] = std::max(best[i], rate);
+/// The capacity of each host's own link in one direction; zero where none was observed.
+std::vector<Bandwidth> own_rates(const Map& map, Direction direction) {
+  std::vector<Bandwidth> rates(map.hosts.size());
+  for (const Link& link : map.links) {
+    const auto cut = link.paths.as_cut(map.all());
+    if (cut && cut->side.size() == 1 &&
+        (cut->direction == direction || cut->direction == Direction::both)) {
+      rates[cut->side.front()] = link.capacity;
     }
   }
-  return best;
+  return rates;
 }
 
 }  // namespace
 
 std::vector<std::string> find_outliers(const Map& map) {
-  const Router router{map};
   std::vector<std::string> sentences;
-  for (const Group& site : sites_of(map)) {
-    const std::vector<HostIndex> hosts = site.hosts.list();
-    for (const bool sending : {true, false}) {
-      const std::vector<Bandwidth> rates = best_rates(router, hosts, sending);
-      const Bandwidth usual = median(rates);
-      for (std::size_t i = 0; i < hosts.size(); ++i) {
-        if (rates[i] == Bandwidth{} || rates[i] > usual * outlier_ratio) continue;
-        sentences.push_back(fmt::format("{} {} at {} of its neighbours' rate ({} against {})",
-                                        map.hosts[hosts[i]].name, sending ? "sends" : "receives",
-                                        in_words(rates[i] / usual), to_string(rates[i]), to_string(usual)));
+  for (const Direction direction : {Direction::out, Direction::in}) {
+    const std::vector<Bandwidth> rates = own_rates(map, direction);
+    for (const Group& site : sites_of(map)) {
+      std::vector<HostIndex> hosts = site.hosts.list();
+      std::erase_if(hosts, [&](HostIndex host) { return rates[host] == Bandwidth{}; });
+      std::vector<Bandwidth> observed;
+      for (const HostIndex host : hosts) observed.push_back(rates[host]);
+      for (const HostIndex host : hosts) {
+        const Bandwidth usual = median(observed);
+        if (rates[host] > usual * outlier_ratio) continue;
+        sentences.push_back(
+            fmt::format("{} {} at {} of its neighbours' rate ({} against {})", map.hosts[host].name,
+                        direction == Direction::out ? "sends" : "receives",
+                        in_words(rates[host] / usual), to_string(rates[host]), to_string(usual)));
       }
     }
   }

@@ -45,6 +45,13 @@ bool PathSet::same_paths(const PathSet& other) const {
   });
 }
 
+void PathSet::split(std::vector<HostSet>& parts) const {
+  for (const Block& block : blocks) {
+    split_parts(parts, block.from);
+    split_parts(parts, block.to);
+  }
+}
+
 PathSet PathSet::among(const HostSet& hosts) const {
   PathSet kept;
   for (const Block& block : blocks) {

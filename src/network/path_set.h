@@ -44,6 +44,8 @@ struct PathSet {
   HostSet destinations() const;
   HostSet destinations_from(HostIndex source) const;
   bool same_paths(const PathSet& other) const;
+  /// Cuts the parts until no block tells two hosts of one part apart.
+  void split(std::vector<HostSet>& parts) const;
   /// Without the paths that touch other hosts.
   PathSet among(const HostSet& hosts) const;
   /// The cut with these paths, seen from its smaller side, if there is one.

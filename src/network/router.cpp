@@ -22,7 +22,8 @@ Route Router::route(Path path) const {
   route.reserve(by_source_[path.from].size() + by_destination_[path.to].size());
   const auto collect = [&](const std::vector<Entry>& entries, HostIndex far_end) {
     for (const Entry& entry : entries) {
-      if (entry.far_ends->contains(far_end) && std::ranges::find(route, entry.link) == route.end()) {
+      if (entry.far_ends->contains(far_end) &&
+          std::ranges::find(route, entry.link) == route.end()) {
         route.push_back(entry.link);
       }
     }

@@ -27,7 +27,8 @@ Address Address::parse(std::string_view text, std::uint16_t default_port) {
   std::string_view host = text;
   std::optional port{default_port};
   const auto colon = text.rfind(':');
-  if (colon != std::string_view::npos && (text.find(':') == colon || text.substr(0, colon).ends_with(']'))) {
+  if (colon != std::string_view::npos &&
+      (text.find(':') == colon || text.substr(0, colon).ends_with(']'))) {
     host = text.substr(0, colon);
     port = parse_number<std::uint16_t>(text.substr(colon + 1));
   }
@@ -64,19 +65,23 @@ std::string Address::ip() const {
 }
 
 // The port lies at the same offset in both families.
-std::uint16_t Address::port() const { return ntohs(reinterpret_cast<const sockaddr_in*>(&storage_)->sin_port); }
+std::uint16_t Address::port() const {
+  return ntohs(reinterpret_cast<const sockaddr_in*>(&storage_)->sin_port);
+}
 
 Address Address::with_port(std::uint16_t port) const {
   Address address = *this;
   const std::uint16_t field = htons(port);
-  std::memcpy(reinterpret_cast<char*>(&address.storage_) + offsetof(sockaddr_in, sin_port), &field, sizeof field);
+  std::memcpy(reinterpret_cast<char*>(&address.storage_) + offsetof(sockaddr_in, sin_port), &field,
+              sizeof field);
   return address;
 }
 
 bool Address::is_wildcard() const { return ip() == "0.0.0.0" || ip() == "::"; }
 
 std::string Address::to_string() const {
-  return family() == AF_INET ? fmt::format("{}:{}", ip(), port()) : fmt::format("[{}]:{}", ip(), port());
+  return family() == AF_INET ? fmt::format("{}:{}", ip(), port())
+                             : fmt::format("[{}]:{}", ip(), port());
 }
 
 Fd make_socket(int family, int type) {
@@ -101,8 +106,9 @@ std::vector<Interface> interfaces() {
   for (const int family : {AF_INET, AF_INET6}) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
       if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != family) continue;
-      const Address address{entry->ifa_addr,
-                            static_cast<socklen_t>(family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6))};
+      const Address address{
+          entry->ifa_addr,
+          static_cast<socklen_t>(family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6))};
       if ((entry->ifa_flags & IFF_UP) == 0 || address.ip().starts_with("fe80:")) continue;
       found.push_back({entry->ifa_name, address, (entry->ifa_flags & IFF_LOOPBACK) != 0});
     }

@@ -50,7 +50,8 @@ Pipe make_pipe() {
 Error last_error(std::string_view action) {
   const int error = errno;
   return {error == ENOENT ? ErrorCode::not_found : ErrorCode::system,
-          fmt::format("cannot {}: {}", action, std::system_category().message(error)), remedy_for(error)};
+          fmt::format("cannot {}: {}", action, std::system_category().message(error)),
+          remedy_for(error)};
 }
 
 bool write_all(int fd, std::string_view bytes) {

@@ -21,7 +21,8 @@ std::string read_file(const path& file, Bytes limit) {
   for (std::string part = read_some(fd.get()); !part.empty(); part = read_some(fd.get())) {
     content += part;
     if (content.size() > limit.count) {
-      throw Error{ErrorCode::bad_input, fmt::format("cannot {}: it is larger than {}", action, to_string(limit)),
+      throw Error{ErrorCode::bad_input,
+                  fmt::format("cannot {}: it is larger than {}", action, to_string(limit)),
                   "check that it is the right file"};
     }
     errno = 0;
@@ -34,7 +35,8 @@ void write_private_file(const path& file, std::string_view content) {
   const std::string action = "write " + quoted(file.native());
   std::string draft = file.native() + ".XXXXXX";
   const Fd fd{check(::mkostemp(draft.data(), O_CLOEXEC), action)};
-  if (!write_all(fd.get(), content) || ::fsync(fd.get()) < 0 || ::rename(draft.c_str(), file.c_str()) < 0) {
+  if (!write_all(fd.get(), content) || ::fsync(fd.get()) < 0 ||
+      ::rename(draft.c_str(), file.c_str()) < 0) {
     const int error = errno;
     ::unlink(draft.c_str());
     errno = error;

@@ -37,7 +37,8 @@ std::optional<Fd> listen_locally(const path& socket) {
   if (socket.has_parent_path()) ::unlink(socket.c_str());
   Fd fd = make_socket(AF_UNIX, SOCK_STREAM);
   const LocalAddress address{socket};
-  if (::bind(fd.get(), address.data(), sizeof(sockaddr_un)) < 0 || ::listen(fd.get(), SOMAXCONN) < 0) {
+  if (::bind(fd.get(), address.data(), sizeof(sockaddr_un)) < 0 ||
+      ::listen(fd.get(), SOMAXCONN) < 0) {
     if (errno == EADDRINUSE) return std::nullopt;
     throw last_error("listen on " + quoted(socket.native()));
   }
@@ -46,7 +47,8 @@ std::optional<Fd> listen_locally(const path& socket) {
 
 std::optional<Fd> connect_locally(const path& socket) {
   Fd fd = make_socket(AF_UNIX, SOCK_STREAM);
-  if (::connect(fd.get(), LocalAddress{socket}.data(), sizeof(sockaddr_un)) < 0) return std::nullopt;
+  if (::connect(fd.get(), LocalAddress{socket}.data(), sizeof(sockaddr_un)) < 0)
+    return std::nullopt;
   return fd;
 }
 

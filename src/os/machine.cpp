@@ -53,7 +53,8 @@ void restore_file_limit() {
 }
 
 void log(std::string_view message) {
-  write_all(STDERR_FILENO, fmt::format("{:%F %T} {}\n", fmt::localtime(std::time(nullptr)), printable(message)));
+  write_all(STDERR_FILENO,
+            fmt::format("{:%F %T} {}\n", fmt::localtime(std::time(nullptr)), printable(message)));
 }
 
 }  // namespace isobar::os

@@ -14,9 +14,10 @@ TcpState tcp_state(int socket) {
   ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
   const std::uint64_t segment = info.tcpi_snd_mss;
   // Kernels before 4.19 do not count bytes sent, but acknowledged and unacknowledged add up to it.
-  const std::uint64_t sent = info.tcpi_bytes_sent > 0
-                                 ? info.tcpi_bytes_sent
-                                 : info.tcpi_bytes_acked + (info.tcpi_unacked + info.tcpi_total_retrans) * segment;
+  const std::uint64_t sent =
+      info.tcpi_bytes_sent > 0
+          ? info.tcpi_bytes_sent
+          : info.tcpi_bytes_acked + (info.tcpi_unacked + info.tcpi_total_retrans) * segment;
   return {.delivered = {info.tcpi_bytes_acked + info.tcpi_sacked * segment},
           .sent = {sent},
           .resent = {info.tcpi_total_retrans * segment},
@@ -30,6 +31,11 @@ TcpState tcp_state(int socket) {
 
 bool try_congestion_control(int socket, std::string_view name) {
   return ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), name.size()) == 0;
+}
+
+void try_least_timeout(int socket, std::chrono::microseconds timeout) {
+  constexpr int tcp_rto_min_us = 45;  // Newer than the headers that we build with.
+  try_option(socket, IPPROTO_TCP, tcp_rto_min_us, static_cast<int>(timeout.count()));
 }
 
 void send_without_delay(int socket) { try_option(socket, IPPROTO_TCP, TCP_NODELAY, 1); }

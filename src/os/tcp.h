@@ -24,6 +24,9 @@ TcpState tcp_state(int socket);
 /// False if this account may not use that congestion control here.
 bool try_congestion_control(int socket, std::string_view name);
 
+/// Retransmits after this long instead of 200 ms, on kernels from 6.15.
+void try_least_timeout(int socket, std::chrono::microseconds timeout);
+
 void send_without_delay(int socket);
 
 }  // namespace isobar::os

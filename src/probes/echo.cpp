@@ -80,8 +80,11 @@ std::optional<Arrival> EchoReader::read(int socket) {
   partial_.append(buffer.data(), count);
   if (partial_.size() < echo_size) return std::nullopt;
 
-  Arrival arrival{std::exchange(partial_, {}), stamp_now(), {reinterpret_cast<sockaddr*>(&sender), message.msg_namelen}};
-  if (const cmsghdr* stamp = CMSG_FIRSTHDR(&message); stamp != nullptr && stamp->cmsg_type == SCM_TIMESTAMPNS) {
+  Arrival arrival{std::exchange(partial_, {}),
+                  stamp_now(),
+                  {reinterpret_cast<sockaddr*>(&sender), message.msg_namelen}};
+  if (const cmsghdr* stamp = CMSG_FIRSTHDR(&message);
+      stamp != nullptr && stamp->cmsg_type == SCM_TIMESTAMPNS) {
     timespec time{};
     std::memcpy(&time, CMSG_DATA(stamp), sizeof time);
     arrival.time = std::chrono::seconds{time.tv_sec} + Stamp{time.tv_nsec};

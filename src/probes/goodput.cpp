@@ -23,7 +23,8 @@ double Curve::at(Seconds time) const {
   std::size_t after = next;
   while (after < times.size() && delivered[after] == level) ++after;
   if (after == times.size()) return level.bits();
-  return std::lerp(level.bits(), delivered[after].bits(), (time - times[before]) / (times[after] - times[before]));
+  return std::lerp(level.bits(), delivered[after].bits(),
+                   (time - times[before]) / (times[after] - times[before]));
 }
 
 Goodput estimate_goodput(std::span<const Curve> curves, Seconds end, Seconds window) {
@@ -35,7 +36,9 @@ Goodput estimate_goodput(std::span<const Curve> curves, Seconds end, Seconds win
     double mean = 0;
     for (int step = 0; step <= steps; ++step) {
       const Seconds from = end - window + half * step / steps;
-      const double rate = half > Seconds{} ? std::max(0.0, curve.at(from + half) - curve.at(from)) / half.count() : 0;
+      const double rate = half > Seconds{}
+                              ? std::max(0.0, curve.at(from + half) - curve.at(from)) / half.count()
+                              : 0;
       sums[step] += rate;
       mean += rate;
     }
@@ -43,8 +46,10 @@ Goodput estimate_goodput(std::span<const Curve> curves, Seconds end, Seconds win
   }
   const double total = median(sums);
   const double total_of_means = sum(means);
-  Goodput goodput{.is_steady = total > 0 && std::abs(quantile(sums, 0.8) - quantile(sums, 0.2)) <= steady * total};
-  for (const double mean : means) goodput.rates.push_back({mean > 0 ? total * mean / total_of_means : 0});
+  Goodput goodput{.is_steady = total > 0 && std::abs(quantile(sums, 0.8) - quantile(sums, 0.2)) <=
+                                                steady * total};
+  for (const double mean : means)
+    goodput.rates.push_back({mean > 0 ? total * mean / total_of_means : 0});
   return goodput;
 }
 

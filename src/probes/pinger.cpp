@@ -1,6 +1,9 @@
 #include "probes/pinger.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
 
 #include "base/statistics.h"
 #include "os/poll.h"
@@ -33,34 +36,54 @@ void send_to(const Peer& peer, std::string_view bytes) {
 }
 
 std::optional<Peer> open_socket(const Ticket& ticket, const os::Address& address, bool is_stream) {
-  Peer peer{ticket, address, os::make_socket(address.family(), is_stream ? SOCK_STREAM : SOCK_DGRAM), is_stream,
+  Peer peer{ticket, address,
+            os::make_socket(address.family(), is_stream ? SOCK_STREAM : SOCK_DGRAM), is_stream,
             EchoReader{is_stream}};
   tune_for_echoes(peer.socket.get());
   if (!os::start_connect(peer.socket.get(), address)) return std::nullopt;
   return peer;
 }
 
-/// A queue that stands for most of the time, and not one stray delay, has to show.
+/// The mean of the larger rises but the largest: on a long path a queue comes and goes, and one
+/// stray delay proves nothing.
 std::optional<Seconds> typical(std::vector<Seconds> rises) {
   if (rises.size() < 2) return std::nullopt;
-  std::ranges::sort(rises);
-  if (rises.size() > 2) rises.pop_back();
-  if (rises.size() > 3) rises.erase(rises.begin());
+  std::ranges::sort(rises, std::greater{});
+  const std::size_t kept = std::max<std::size_t>(4, rises.size() / 5);
+  rises.erase(rises.begin());
+  rises.resize(std::min(kept, rises.size()));
   return sum(rises) / static_cast<double>(rises.size());
 }
 
+/// When a listener pings, counted from the start of the flows.
+struct Schedule {
+  explicit Schedule(Seconds length)
+      : first{0.3 * length},
+        count{std::clamp<std::size_t>(std::lround(length / 20ms), 6, 48)},
+        gap{(length - first) / static_cast<double>(count)} {}
+
+  Seconds first;
+  std::size_t count;
+  Seconds gap;
+};
+
 }  // namespace
 
-Seconds listening_starts(Seconds length) { return 0.3 * length; }
+Bandwidth listening_load(Seconds length) {
+  constexpr Bytes displaced{63};  // A ping's 66-byte frame, less the headers that data would have.
+  return displaced / Schedule{length}.gap;
+}
 
 Peer& Pinger::peer(PeerNumber number) {
   const auto found = peers_.find(number);
   if (found != peers_.end()) return found->second;
-  throw Error{ErrorCode::protocol, "a probe names a peer that has not been met", "run the command again"};
+  throw Error{ErrorCode::protocol, "a probe names a peer that has not been met",
+              "run the command again"};
 }
 
-std::vector<Pinger::Replies> Pinger::volley(std::span<Peer* const> peers, std::span<const Instant> times,
-                                            Seconds patience, const std::stop_token& stop) {
+std::vector<Pinger::Replies> Pinger::volley(std::span<Peer* const> peers,
+                                            std::span<const Instant> times, Seconds patience,
+                                            const std::stop_token& stop) {
   const std::uint32_t first_serial = std::exchange(next_serial_, next_serial_ + times.size());
   std::vector<Replies> replies(peers.size(), Replies(times.size()));
   std::vector<std::vector<Stamp>> sent(peers.size());
@@ -80,14 +103,16 @@ std::vector<Pinger::Replies> Pinger::volley(std::span<Peer* const> peers, std::s
       give_up = os::now() + patience;
     }
     const bool is_last_wait = round == times.size() && os::now() >= give_up;
-    os::poll_until(sockets, std::min(round < times.size() ? times[round] : give_up, os::now() + longest_nap));
+    os::poll_until(
+        sockets, std::min(round < times.size() ? times[round] : give_up, os::now() + longest_nap));
     for (std::size_t i = 0; i < peers.size(); ++i) {
       if (sockets[i].revents == 0) continue;
       while (const auto arrival = peers[i]->reader.read(sockets[i].fd)) {
         const Echo echo = decode_echo(arrival->bytes);
         const std::size_t index = echo.serial - first_serial;
         if (index >= round || replies[i][index]) continue;
-        replies[i][index] = {echo.received - sent[i][index], arrival->time - echo.answered, echo.pings_seen};
+        replies[i][index] = {echo.received - sent[i][index], arrival->time - echo.answered,
+                             echo.pings_seen};
         --awaited;
       }
       if (peers[i]->reader.has_ended()) sockets[i].fd = -1;
@@ -150,16 +175,19 @@ void Pinger::try_udp(std::span<Peer* const> peers, const std::stop_token& stop) 
   std::vector<Peer*> tried;
   tried.reserve(twins.size());
   for (Peer& twin : twins) tried.push_back(&twin);
-  const auto replies = volley(tried, spaced(os::now(), 1ms, 3), 2 * longest_round_trip(peers) + 30ms, stop);
+  const auto replies =
+      volley(tried, spaced(os::now(), 1ms, 3), 2 * longest_round_trip(peers) + 30ms, stop);
   for (std::size_t i = 0; i < twins.size(); ++i) {
-    if (std::ranges::any_of(replies[i], &std::optional<Reply>::has_value)) *originals[i] = std::move(twins[i]);
+    if (std::ranges::any_of(replies[i], &std::optional<Reply>::has_value))
+      *originals[i] = std::move(twins[i]);
   }
 }
 
 void Pinger::note_quiet(Peer& peer, const Replies& replies) {
   // The clocks may have drifted apart since, so an old minimum is trusted a little less.
   const Instant now = os::now();
-  const auto slack = std::chrono::duration_cast<Stamp>((now - std::exchange(peer.quiet_at, now)) * clock_drift);
+  const auto slack =
+      std::chrono::duration_cast<Stamp>((now - std::exchange(peer.quiet_at, now)) * clock_drift);
   if (peer.quiet_there != Stamp::max()) {
     peer.quiet_there += slack;
     peer.quiet_back += slack;
@@ -168,23 +196,29 @@ void Pinger::note_quiet(Peer& peer, const Replies& replies) {
     if (!reply) continue;
     peer.quiet_there = std::min(peer.quiet_there, reply->there);
     peer.quiet_back = std::min(peer.quiet_back, reply->back);
-    peer.round_trip = std::clamp<Seconds>(reply->there + reply->back, 1us, std::max<Seconds>(peer.round_trip, 1us));
+    peer.round_trip = std::clamp<Seconds>(reply->there + reply->back, 1us,
+                                          std::max<Seconds>(peer.round_trip, 1us));
   }
 }
 
-std::vector<std::optional<Seconds>> Pinger::meet(std::span<const Target> targets, const std::stop_token& stop) {
+std::vector<std::optional<Seconds>> Pinger::meet(std::span<const Target> targets,
+                                                 const std::stop_token& stop) {
   connect(targets, stop);
   std::vector<Peer*> met;
   for (const Target& target : targets) {
-    if (const auto peer = peers_.find(target.number); peer != peers_.end()) met.push_back(&peer->second);
+    if (const auto peer = peers_.find(target.number); peer != peers_.end())
+      met.push_back(&peer->second);
   }
   try_udp(met, stop);
-  const auto replies = volley(met, spaced(os::now(), 2ms, 3), 2 * longest_round_trip(met) + 30ms, stop);
+  const auto replies =
+      volley(met, spaced(os::now(), 2ms, 3), 2 * longest_round_trip(met) + 30ms, stop);
   for (std::size_t i = 0; i < met.size(); ++i) note_quiet(*met[i], replies[i]);
 
   std::vector<std::optional<Seconds>> round_trips;
   for (const Target& target : targets) {
-    round_trips.push_back(peers_.contains(target.number) ? std::optional{peer(target.number).round_trip} : std::nullopt);
+    round_trips.push_back(peers_.contains(target.number)
+                              ? std::optional{peer(target.number).round_trip}
+                              : std::nullopt);
   }
   return round_trips;
 }
@@ -194,8 +228,8 @@ std::vector<Rise> Pinger::listen(std::span<const PeerNumber> numbers, Instant st
   std::vector<Peer*> peers;
   for (const PeerNumber number : numbers) peers.push_back(&peer(number));
   const Seconds round_trip = longest_round_trip(peers);
-  const Seconds first = listening_starts(length);
-  std::vector<Instant> times = spaced(start + first, (length - first) / pings_per_listen, pings_per_listen);
+  const Schedule schedule{length};
+  std::vector<Instant> times = spaced(start + schedule.first, schedule.gap, schedule.count);
   times.insert(times.begin(), start - 2ms);
   const std::vector<Replies> replies = volley(peers, times, 1.2 * round_trip + 40ms, stop);
 
@@ -217,8 +251,9 @@ std::vector<Rise> Pinger::listen(std::span<const PeerNumber> numbers, Instant st
 double Pinger::count_loss(PeerNumber number, const std::stop_token& stop) {
   Peer* const target = &peer(number);
   const os::TcpState before = os::tcp_state(target->socket.get());
-  const Replies replies =
-      volley({&target, 1}, spaced(os::now(), 400us, loss_pings), 2 * target->round_trip + 30ms, stop).front();
+  const Replies replies = volley({&target, 1}, spaced(os::now(), 400us, loss_pings),
+                                 2 * target->round_trip + 30ms, stop)
+                              .front();
   note_quiet(*target, replies);
   if (target->is_stream) {
     const os::TcpState after = os::tcp_state(target->socket.get());
@@ -231,7 +266,8 @@ double Pinger::count_loss(PeerNumber number, const std::stop_token& stop) {
     const std::optional<Reply>& reply = replies[i];
     if (!reply) continue;
     if (!first) first = {i, reply->pings_seen};
-    if (i > first->first) loss = 1 - (reply->pings_seen - first->second) / static_cast<double>(i - first->first);
+    if (i > first->first)
+      loss = 1 - (reply->pings_seen - first->second) / static_cast<double>(i - first->first);
   }
   return std::clamp(loss, 0.0, 1.0);
 }

@@ -26,10 +26,6 @@ struct Rise {
   std::optional<Seconds> back;
 };
 
-/// How often a listener pings, and how many bytes of a link each ping takes.
-inline constexpr std::size_t pings_per_listen = 6;
-inline constexpr Bytes ping_on_wire{66};
-
 /// The light probes of one session. Calls block, and use UDP where it gets through, else TCP.
 class Pinger {
  public:
@@ -47,9 +43,11 @@ class Pinger {
   };
 
   /// Finds an address at which each target answers, and returns the round trips.
-  std::vector<std::optional<Seconds>> meet(std::span<const Target> targets, const std::stop_token& stop);
+  std::vector<std::optional<Seconds>> meet(std::span<const Target> targets,
+                                           const std::stop_token& stop);
   /// Pings once before `start`, and then during the later part of the `length` that follows it.
-  std::vector<Rise> listen(std::span<const PeerNumber> peers, Instant start, Seconds length, const std::stop_token& stop);
+  std::vector<Rise> listen(std::span<const PeerNumber> peers, Instant start, Seconds length,
+                           const std::stop_token& stop);
   /// The fraction of packets to the peer that do not arrive.
   double count_loss(PeerNumber number, const std::stop_token& stop);
 
@@ -65,8 +63,8 @@ class Pinger {
   using Replies = std::vector<std::optional<Reply>>;
 
   /// Pings every peer at each of `times`, and waits up to `patience` more for the echoes.
-  std::vector<Replies> volley(std::span<Peer* const> peers, std::span<const Instant> times, Seconds patience,
-                              const std::stop_token& stop);
+  std::vector<Replies> volley(std::span<Peer* const> peers, std::span<const Instant> times,
+                              Seconds patience, const std::stop_token& stop);
   void connect(std::span<const Target> targets, const std::stop_token& stop);
   void try_udp(std::span<Peer* const> peers, const std::stop_token& stop);
   static void note_quiet(Peer& peer, const Replies& replies);
@@ -75,7 +73,7 @@ class Pinger {
   std::uint32_t next_serial_ = 1;
 };
 
-/// When a listener pings, counted from the start of flows that last `length`.
-Seconds listening_starts(Seconds length);
+/// The goodput that listening takes from a path, beside flows that last `length`.
+Bandwidth listening_load(Seconds length);
 
 }  // namespace isobar::probes

@@ -12,7 +12,8 @@ using transport::Task;
 constexpr std::size_t most_hellos = 1 << 20;
 constexpr Seconds longest_silence = 10min;
 
-void swallow(int socket, const std::weak_ptr<Responder::Admission>& admission, const std::stop_token& stop) {
+void swallow(int socket, const std::weak_ptr<Responder::Admission>& admission,
+             const std::stop_token& stop) {
   constexpr int batch = 64 << 10;
   constexpr std::size_t most = 16 << 20;
   os::try_option(socket, SOL_SOCKET, SO_RCVLOWAT, batch);
@@ -39,7 +40,8 @@ std::shared_ptr<Responder::Admission> Responder::admit(Ticket ticket) {
 
 void Responder::answer(int socket, const Arrival& ping, bool is_stream) {
   const std::shared_ptr<Admission> admission = admission_.lock();
-  const auto serial = admission ? serial_of_ping(ping.bytes, admission->ticket.tag()) : std::nullopt;
+  const auto serial =
+      admission ? serial_of_ping(ping.bytes, admission->ticket.tag()) : std::nullopt;
   if (!serial) return;
   const std::string echo = encode({*serial, ++admission->pings_seen, ping.time, stamp_now()});
   ::sendto(socket, echo.data(), echo.size(), MSG_NOSIGNAL, is_stream ? nullptr : ping.sender.data(),
@@ -70,7 +72,8 @@ Task<> Responder::serve(transport::Descriptor socket, Instant hello_deadline) {
   }
   {
     const std::shared_ptr<Admission> admission = admission_.lock();
-    if (!admission || !admission->ticket.is_genuine(hello) || admission->used_hellos.size() >= most_hellos ||
+    if (!admission || !admission->ticket.is_genuine(hello) ||
+        admission->used_hellos.size() >= most_hellos ||
         !admission->used_hellos.insert(hello).second) {
       co_return;
     }

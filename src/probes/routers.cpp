@@ -35,16 +35,20 @@ std::optional<std::string> router_that_dropped(int socket) {
   const bool v4 = error->ee_origin == SO_EE_ORIGIN_ICMP && error->ee_type == ICMP_TIME_EXCEEDED;
   const bool v6 = error->ee_origin == SO_EE_ORIGIN_ICMP6 && error->ee_type == ICMP6_TIME_EXCEEDED;
   if (!v4 && !v6) return std::nullopt;
-  return os::Address{SO_EE_OFFENDER(error), static_cast<socklen_t>(v4 ? sizeof(sockaddr_in) : sizeof(sockaddr_in6))}.ip();
+  return os::Address{SO_EE_OFFENDER(error),
+                     static_cast<socklen_t>(v4 ? sizeof(sockaddr_in) : sizeof(sockaddr_in6))}
+      .ip();
 }
 
 }  // namespace
 
-std::vector<std::vector<std::string>> find_routers(std::span<const os::Address> destinations, Seconds patience) {
+std::vector<std::vector<std::string>> find_routers(std::span<const os::Address> destinations,
+                                                   Seconds patience) {
   std::vector<std::vector<os::Fd>> sockets;
   for (const os::Address& destination : destinations) {
     sockets.emplace_back();
-    for (int hops = 1; hops <= most_hops; ++hops) sockets.back().push_back(send_expiring(destination, hops));
+    for (int hops = 1; hops <= most_hops; ++hops)
+      sockets.back().push_back(send_expiring(destination, hops));
   }
   os::poll_until({}, os::now() + patience);
   std::vector<std::vector<std::string>> routes(destinations.size());

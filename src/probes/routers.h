@@ -10,6 +10,7 @@ namespace isobar::probes {
 
 /// The routers on the way to each address, in order, as far as they answer within `patience`.
 /// It sends UDP with a rising time to live and reads the socket's errors, which needs no root.
-std::vector<std::vector<std::string>> find_routers(std::span<const os::Address> destinations, Seconds patience);
+std::vector<std::vector<std::string>> find_routers(std::span<const os::Address> destinations,
+                                                   Seconds patience);
 
 }  // namespace isobar::probes

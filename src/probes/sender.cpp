@@ -53,7 +53,8 @@ class Sender {
   SendResult run(const std::stop_token& stop) {
     payload();
     const os::ProcessorUse machine_before = os::processor_use();
-    while (os::now() < plan_.start && !stop.stop_requested()) os::poll_until({}, std::min<Instant>(plan_.start, os::now() + 100ms));
+    while (os::now() < plan_.start && !stop.stop_requested())
+      os::poll_until({}, std::min<Instant>(plan_.start, os::now() + 100ms));
     const Seconds thread_before = os::thread_processor_time();
     const Seconds gap = std::clamp<Seconds>(plan_.window / 60, 500us, 10ms);
     Instant next_sample = plan_.start;
@@ -83,10 +84,13 @@ class Sender {
     os::Fd socket = os::make_socket(plan.to.family(), SOCK_STREAM);
     // BBR finds a link's rate within a few round trips, and random loss does not fool it.
     is_timid_ = !plan_.plain_tcp && !os::try_congestion_control(socket.get(), "bbr");
-    os::try_option(socket.get(), SOL_SOCKET, SO_LINGER, linger{1, 0});  // Closing drops what is unsent.
+    os::try_option(socket.get(), SOL_SOCKET, SO_LINGER,
+                   linger{1, 0});  // Closing drops what is unsent.
     os::try_option(socket.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(chunk_for(flow)));
     if (plan.pace.is_limited()) {
-      os::try_option(socket.get(), SOL_SOCKET, SO_MAX_PACING_RATE, (plan.pace * Seconds{1.0 / plan_.streams}).count);
+      os::try_least_timeout(socket.get(), 30ms);
+      os::try_option(socket.get(), SOL_SOCKET, SO_MAX_PACING_RATE,
+                     (plan.pace * Seconds{1.0 / plan_.streams}).count);
     }
     if (!os::start_connect(socket.get(), plan.to)) result_.flows[flow].has_failed = true;
     sockets_.push_back({socket.get(), POLLOUT, 0});
@@ -94,7 +98,8 @@ class Sender {
   }
 
   std::size_t chunk_for(std::size_t flow) const {
-    return std::clamp<std::size_t>(plan_.flows[flow].allowance.count / 16 / plan_.streams, 1, payload_size);
+    return std::clamp<std::size_t>(plan_.flows[flow].allowance.count / 16 / plan_.streams, 1,
+                                   payload_size);
   }
 
   bool feed(TcpStream& stream) {
@@ -105,7 +110,8 @@ class Sender {
       ::send(stream.socket.get(), hello.data(), hello.size(), MSG_NOSIGNAL | MSG_MORE);
     }
     off_t offset = 0;
-    const ssize_t count = ::sendfile(stream.socket.get(), payload(), &offset, chunk_for(stream.flow));
+    const ssize_t count =
+        ::sendfile(stream.socket.get(), payload(), &offset, chunk_for(stream.flow));
     if (count < 0 && errno != EAGAIN) flow.has_failed = true;
     written_[stream.flow] += {static_cast<std::uint64_t>(std::max<ssize_t>(count, 0))};
     // What is on its way may all have to be sent twice.
@@ -131,11 +137,14 @@ class Sender {
   bool is_done() const {
     const auto is_over = [](const SentFlow& flow) { return flow.has_failed || flow.was_cut_short; };
     if (elapsed() >= plan_.longest || std::ranges::any_of(result_.flows, is_over)) return true;
-    return elapsed() >= plan_.shortest && estimate_goodput(result_.curves, elapsed(), plan_.window).is_steady;
+    return elapsed() >= plan_.shortest &&
+           estimate_goodput(result_.curves, elapsed(), plan_.window).is_steady;
   }
 
-  void judge(double thread_share, const os::ProcessorTicks& before, const os::ProcessorTicks& after) {
-    const std::vector<Bandwidth> rates = estimate_goodput(result_.curves, elapsed(), plan_.window).rates;
+  void judge(double thread_share, const os::ProcessorTicks& before,
+             const os::ProcessorTicks& after) {
+    const std::vector<Bandwidth> rates =
+        estimate_goodput(result_.curves, elapsed(), plan_.window).rates;
     for (const TcpStream& stream : streams_) {
       const os::TcpState& state = stream.state;
       SentFlow& flow = result_.flows[stream.flow];
@@ -145,13 +154,15 @@ class Sender {
       const bool is_held = (state.held_by_receiver + state.held_by_send_buffer) / elapsed() > 0.3;
       if (state.least_round_trip >= long_path) {
         const bool left_room = state.round_trip < 1.1 * state.least_round_trip;
-        result_.wants_streams = result_.wants_streams || (is_held && left_room) || (is_timid_ && left_room);
+        result_.wants_streams =
+            result_.wants_streams || (is_held && left_room) || (is_timid_ && left_room);
       } else if (state.held_by_receiver / elapsed() > 0.5 && rates[stream.flow] > cheap_rate) {
         flow.receiver_was_busy = true;
       }
     }
     const double ticks = std::max(1.0, after.total - before.total);
-    const bool kernel_was_busy = (after.kernel - before.kernel) / ticks > 0.5 && (after.idle - before.idle) / ticks < 0.15;
+    const bool kernel_was_busy =
+        (after.kernel - before.kernel) / ticks > 0.5 && (after.idle - before.idle) / ticks < 0.15;
     result_.sender_was_busy = (thread_share > 0.6 && sum(rates) > cheap_rate) || kernel_was_busy;
   }
 

@@ -27,14 +27,19 @@ Cpu cpu_between(const os::ProcessorUse& before, const os::ProcessorUse& after) {
   const double idle = ticks > 0 ? std::clamp(cores * idle_ticks / ticks, 0.0, cores) : cores;
 
   // The kernel counts runnable tasks for the whole machine; ours are those on our busy cores.
-  const double machine_busy = after.machine.total - before.machine.total - (after.machine.idle - before.machine.idle);
-  const double our_part = machine_busy > 0 ? std::clamp((ticks - idle_ticks) / machine_busy, 0.0, 1.0) : 0;
+  const double machine_busy =
+      after.machine.total - before.machine.total - (after.machine.idle - before.machine.idle);
+  const double our_part =
+      machine_busy > 0 ? std::clamp((ticks - idle_ticks) / machine_busy, 0.0, 1.0) : 0;
   const double rivals = std::max(cores - idle, (after.runnable - 1.0) * our_part);
-  return {.count = after.usable_count, .available = std::min(1.0, std::max(idle, cores / (rivals + 1))), .idle = idle};
+  return {.count = after.usable_count,
+          .available = std::min(1.0, std::max(idle, cores / (rivals + 1))),
+          .idle = idle};
 }
 
 Memory parse_memory(std::string_view meminfo) {
-  return {.total = {labelled(meminfo, "MemTotal", 0) * 1024}, .free = {labelled(meminfo, "MemAvailable", 0) * 1024}};
+  return {.total = {labelled(meminfo, "MemTotal", 0) * 1024},
+          .free = {labelled(meminfo, "MemAvailable", 0) * 1024}};
 }
 
 InterfaceBytes parse_interface_bytes(std::string_view net_dev, std::string_view interface) {

@@ -13,14 +13,16 @@ Database::Database(os::path file) : file_{std::move(file)} {
   // It holds keys. SQLite would make it readable by all, and gives its log the same mode.
   ::mknod(file_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0);
   sqlite3* handle = nullptr;
-  const int result = sqlite3_open_v2(file_.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result =
+      sqlite3_open_v2(file_.c_str(), &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle, sqlite3_close_v2);
   check(result);
   // A killed predecessor may take a moment to let go.
   sqlite3_busy_timeout(handle, 300);
   // With an exclusive lock, WAL needs no shared memory, which NFS cannot give.
-  run_script("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA cache_size = -256;"
-             "BEGIN EXCLUSIVE; COMMIT");
+  run_script(
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA cache_size = -256;"
+      "BEGIN EXCLUSIVE; COMMIT");
 }
 
 void Database::check(int result) const {
@@ -31,23 +33,30 @@ void Database::check(int result) const {
                 "stop it, or give this one its own ISOBAR_HOME"};
   }
   const bool is_damaged = result == SQLITE_CORRUPT || result == SQLITE_NOTADB;
-  throw Error{ErrorCode::system, fmt::format("cannot use {}: {}", quoted(file_.native()), sqlite3_errmsg(handle_.get())),
-              is_damaged ? fmt::format("restore it, or move {} away and join again", folder)
-                         : "check the free space and permissions there"};
+  throw Error{
+      ErrorCode::system,
+      fmt::format("cannot use {}: {}", quoted(file_.native()), sqlite3_errmsg(handle_.get())),
+      is_damaged ? fmt::format("restore it, or move {} away and join again", folder)
+                 : "check the free space and permissions there"};
 }
 
-void Database::run_script(const char* sql) { check(sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr)); }
+void Database::run_script(const char* sql) {
+  check(sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr));
+}
 
 sqlite3_stmt* Database::prepare(std::string_view sql) {
-  if (const auto known = statements_.find(sql); known != statements_.end()) return known->second.get();
+  if (const auto known = statements_.find(sql); known != statements_.end())
+    return known->second.get();
   sqlite3_stmt* statement = nullptr;
-  check(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
+  check(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement,
+                           nullptr));
   statements_[std::string{sql}].reset(statement, sqlite3_finalize);
   return statement;
 }
 
 void Database::bind(sqlite3_stmt* statement, int position, std::string_view bytes) {
-  check(sqlite3_bind_blob64(statement, position, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_TRANSIENT));
+  check(sqlite3_bind_blob64(statement, position, bytes.empty() ? "" : bytes.data(), bytes.size(),
+                            SQLITE_TRANSIENT));
 }
 
 void Database::bind(sqlite3_stmt* statement, int position, double number) {
@@ -71,6 +80,8 @@ std::string Database::Rows::bytes(int column) const {
   return {first, first + sqlite3_column_bytes(statement_, column)};
 }
 
-double Database::Rows::number(int column) const { return sqlite3_column_double(statement_, column); }
+double Database::Rows::number(int column) const {
+  return sqlite3_column_double(statement_, column);
+}
 
 }  // namespace isobar::store

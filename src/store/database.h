@@ -19,7 +19,8 @@ class Database {
   /// The rows of a running statement.
   class Rows {
    public:
-    Rows(Database& database, sqlite3_stmt* statement) : database_{database}, statement_{statement} {}
+    Rows(Database& database, sqlite3_stmt* statement)
+        : database_{database}, statement_{statement} {}
     Rows(const Rows&) = delete;
     ~Rows();
 

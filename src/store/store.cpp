@@ -18,7 +18,9 @@ void log_failure(const std::exception_ptr& error) try {
 }  // namespace
 
 Store::Store(const os::path& file)
-    : database_{file}, tables_{database_}, thread_{[this](const std::stop_token& stop) { serve(stop); }} {}
+    : database_{file},
+      tables_{database_},
+      thread_{[this](const std::stop_token& stop) { serve(stop); }} {}
 
 void Store::submit(Work work, Durability durability, Done done) {
   {
@@ -30,7 +32,8 @@ void Store::submit(Work work, Durability durability, Done done) {
 
 void Store::call(Work work) {
   const auto result = std::make_shared<std::promise<std::exception_ptr>>();
-  submit(std::move(work), Durability::power, [result](const std::exception_ptr& error) { result->set_value(error); });
+  submit(std::move(work), Durability::power,
+         [result](const std::exception_ptr& error) { result->set_value(error); });
   if (const std::exception_ptr error = result->get_future().get()) std::rethrow_exception(error);
 }
 
@@ -54,8 +57,10 @@ void Store::serve(const std::stop_token& stop) {
 
 void Store::commit(std::vector<Job>& jobs) {
   if (database_.is_in_transaction()) database_.execute("ROLLBACK");  // What a failed commit left.
-  const bool flushes = std::ranges::max(jobs | std::views::transform(&Job::durability)) == Durability::power;
-  database_.run_script(flushes ? "PRAGMA synchronous = FULL; BEGIN" : "PRAGMA synchronous = NORMAL; BEGIN");
+  const bool flushes =
+      std::ranges::max(jobs | std::views::transform(&Job::durability)) == Durability::power;
+  database_.run_script(flushes ? "PRAGMA synchronous = FULL; BEGIN"
+                               : "PRAGMA synchronous = NORMAL; BEGIN");
   for (Job& job : jobs) {
     database_.execute("SAVEPOINT job");
     try {

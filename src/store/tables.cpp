@@ -37,7 +37,8 @@ int stored_version(Database& database) {
 }
 
 [[noreturn]] void refuse_token(std::string_view reason) {
-  throw Error{ErrorCode::refused, fmt::format("the token {}", reason), "get a new one with `isobar invite`"};
+  throw Error{ErrorCode::refused, fmt::format("the token {}", reason),
+              "get a new one with `isobar invite`"};
 }
 
 }  // namespace
@@ -47,8 +48,8 @@ Tables::Tables(Database& database) : database_{database} {
   if (version == 0) database.run_script(schema);
   if (version > format_version) {
     throw Error{ErrorCode::bad_input,
-                fmt::format("{} has format {}, and this isobar reads up to {}", quoted(database.file().native()),
-                            version, format_version),
+                fmt::format("{} has format {}, and this isobar reads up to {}",
+                            quoted(database.file().native()), version, format_version),
                 "upgrade isobar on this host"};
   }
 }
@@ -62,43 +63,54 @@ void Tables::put_setting(std::string_view key, std::string_view value) {
   database_.execute("REPLACE INTO settings VALUES (?, ?)", key, value);
 }
 
-std::vector<std::string> Tables::hosts() { return first_column(database_.query("SELECT host FROM hosts")); }
+std::vector<std::string> Tables::hosts() {
+  return first_column(database_.query("SELECT host FROM hosts"));
+}
 
 void Tables::put_host(std::string_view id, std::string_view host) {
   database_.execute("REPLACE INTO hosts VALUES (?, ?)", id, host);
 }
 
-void Tables::add_token(std::string_view digest, std::uint32_t uses, WallTime expires, std::string_view grant) {
-  database_.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)", digest, uses, seconds(expires), grant);
+void Tables::add_token(std::string_view digest, std::uint32_t uses, WallTime expires,
+                       std::string_view grant) {
+  database_.execute("INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)", digest, uses,
+                    seconds(expires), grant);
 }
 
 std::string Tables::spend_token(std::string_view digest, WallTime now) {
   std::string grant;
   {
-    Database::Rows rows = database_.query("SELECT uses_left, expires, grant_ FROM tokens WHERE digest = ?", digest);
+    Database::Rows rows =
+        database_.query("SELECT uses_left, expires, grant_ FROM tokens WHERE digest = ?", digest);
     if (!rows.next()) refuse_token("is not known to this grid");
     if (rows.number(0) < 1) refuse_token("has been used up");
     if (rows.number(1) < seconds(now)) refuse_token("has expired");
     grant = rows.bytes(2);
   }
   database_.execute(
-      "UPDATE tokens SET uses_left = uses_left - 1, grant_ = iif(uses_left > 1, grant_, x'') WHERE digest = ?", digest);
+      "UPDATE tokens SET uses_left = uses_left - 1, grant_ = iif(uses_left > 1, grant_, x'') WHERE "
+      "digest = ?",
+      digest);
   return grant;
 }
 
 void Tables::spend_nonce(std::string_view nonce, WallTime expires) {
-  if (database_.execute("INSERT OR IGNORE INTO nonces VALUES (?, ?)", nonce, seconds(expires)) == 0) {
-    throw Error{ErrorCode::refused, "the signed request has already been used here", "run the command again"};
+  if (database_.execute("INSERT OR IGNORE INTO nonces VALUES (?, ?)", nonce, seconds(expires)) ==
+      0) {
+    throw Error{ErrorCode::refused, "the signed request has already been used here",
+                "run the command again"};
   }
 }
 
 void Tables::add_sample(std::string_view series, Sample sample) {
-  database_.execute("REPLACE INTO samples VALUES (?, ?, ?)", series, seconds(sample.time), sample.value);
+  database_.execute("REPLACE INTO samples VALUES (?, ?, ?)", series, seconds(sample.time),
+                    sample.value);
 }
 
 std::vector<Sample> Tables::samples(std::string_view series) {
   std::vector<Sample> samples;
-  Database::Rows rows = database_.query("SELECT time, value FROM samples WHERE series = ? ORDER BY time", series);
+  Database::Rows rows =
+      database_.query("SELECT time, value FROM samples WHERE series = ? ORDER BY time", series);
   while (rows.next()) samples.push_back({WallTime{Seconds{rows.number(0)}}, rows.number(1)});
   return samples;
 }

@@ -26,7 +26,8 @@ class Tables {
   std::vector<std::string> hosts();
   void put_host(std::string_view id, std::string_view host);
 
-  void add_token(std::string_view digest, std::uint32_t uses, WallTime expires, std::string_view grant);
+  void add_token(std::string_view digest, std::uint32_t uses, WallTime expires,
+                 std::string_view grant);
   /// Counts one use and returns the grant. Throws Error if the token is unknown, expired or spent.
   std::string spend_token(std::string_view digest, WallTime now);
 

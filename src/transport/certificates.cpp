@@ -15,7 +15,8 @@ namespace {
 using access::Identity;
 using access::Role;
 
-constexpr auto role_names = std::to_array<std::string_view>({"stranger", "authority", "issuer", "host", "user"});
+constexpr auto role_names =
+    std::to_array<std::string_view>({"stranger", "authority", "issuer", "host", "user"});
 constexpr int valid_days = 20 * 365;
 constexpr int backdated_days = 365;  // A host whose clock is behind can still join.
 constexpr std::size_t longest_chain = 3;
@@ -28,17 +29,21 @@ std::string field(const X509_NAME* name, int nid) {
 
 void add_field(X509_NAME* name, int nid, std::string_view text) {
   if (text.empty()) return;
-  check_openssl(X509_NAME_add_entry_by_NID(name, nid, MBSTRING_UTF8, octets(text), static_cast<int>(text.size()), -1, 0) == 1,
+  check_openssl(X509_NAME_add_entry_by_NID(name, nid, MBSTRING_UTF8, octets(text),
+                                           static_cast<int>(text.size()), -1, 0) == 1,
                 "name a certificate");
 }
 
 void add_extension(X509* certificate, int nid, const char* value) {
-  const Owned<X509_EXTENSION, X509_EXTENSION_free> extension{X509V3_EXT_conf_nid(nullptr, nullptr, nid, value)};
-  check_openssl(extension && X509_add_ext(certificate, extension.get(), -1) == 1, "extend a certificate");
+  const Owned<X509_EXTENSION, X509_EXTENSION_free> extension{
+      X509V3_EXT_conf_nid(nullptr, nullptr, nid, value)};
+  check_openssl(extension && X509_add_ext(certificate, extension.get(), -1) == 1,
+                "extend a certificate");
 }
 
 /// With no `issuer`, the certificate is its own.
-std::string issue(const Identity& subject, const Key& key, const X509* issuer, const Key& issuer_key) {
+std::string issue(const Identity& subject, const Key& key, const X509* issuer,
+                  const Key& issuer_key) {
   const Owned<X509, X509_free> draft{X509_new()};
   X509* const certificate = draft.get();
   X509_NAME* const name = X509_get_subject_name(certificate);
@@ -48,15 +53,22 @@ std::string issue(const Identity& subject, const Key& key, const X509* issuer, c
   add_field(name, NID_organizationName, subject.owner);
 
   const bool signs_others = subject.role == Role::authority || subject.role == Role::issuer;
-  add_extension(certificate, NID_basic_constraints, signs_others ? "critical,CA:TRUE" : "critical,CA:FALSE");
-  add_extension(certificate, NID_key_usage, signs_others ? "critical,keyCertSign" : "critical,digitalSignature");
-  check_openssl(X509_set_version(certificate, X509_VERSION_3) == 1 &&
-                    ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), os::random_seed().value) == 1 &&
-                    X509_time_adj_ex(X509_getm_notBefore(certificate), -backdated_days, 0, nullptr) != nullptr &&
-                    X509_time_adj_ex(X509_getm_notAfter(certificate), valid_days, 0, nullptr) != nullptr &&
-                    X509_set_issuer_name(certificate, issuer != nullptr ? X509_get_subject_name(issuer) : name) == 1 &&
-                    X509_set_pubkey(certificate, key.get()) == 1 && X509_sign(certificate, issuer_key.get(), nullptr) > 0,
-                "issue a certificate");
+  add_extension(certificate, NID_basic_constraints,
+                signs_others ? "critical,CA:TRUE" : "critical,CA:FALSE");
+  add_extension(certificate, NID_key_usage,
+                signs_others ? "critical,keyCertSign" : "critical,digitalSignature");
+  check_openssl(
+      X509_set_version(certificate, X509_VERSION_3) == 1 &&
+          ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), os::random_seed().value) ==
+              1 &&
+          X509_time_adj_ex(X509_getm_notBefore(certificate), -backdated_days, 0, nullptr) !=
+              nullptr &&
+          X509_time_adj_ex(X509_getm_notAfter(certificate), valid_days, 0, nullptr) != nullptr &&
+          X509_set_issuer_name(certificate,
+                               issuer != nullptr ? X509_get_subject_name(issuer) : name) == 1 &&
+          X509_set_pubkey(certificate, key.get()) == 1 &&
+          X509_sign(certificate, issuer_key.get(), nullptr) > 0,
+      "issue a certificate");
   return Certificate{certificate}.der();
 }
 
@@ -73,14 +85,16 @@ void check_signatures(std::span<const Certificate> chain) {
   for (const Certificate& step : chain) sk_X509_push(steps.get(), step.get());
 
   const Owned<X509_STORE_CTX, X509_STORE_CTX_free> context{X509_STORE_CTX_new()};
-  check_openssl(X509_STORE_CTX_init(context.get(), trusted.get(), chain.front().get(), steps.get()) == 1,
-                "check a certificate");
+  check_openssl(
+      X509_STORE_CTX_init(context.get(), trusted.get(), chain.front().get(), steps.get()) == 1,
+      "check a certificate");
   // The root comes from the peer, and only its key is pinned, so it has to prove its own content.
   X509_STORE_CTX_set_flags(context.get(), X509_V_FLAG_CHECK_SS_SIGNATURE);
   if (X509_verify_cert(context.get()) != 1) {
     refuse(X509_verify_cert_error_string(X509_STORE_CTX_get_error(context.get())));
   }
-  if (static_cast<std::size_t>(sk_X509_num(X509_STORE_CTX_get0_chain(context.get()))) != chain.size()) {
+  if (static_cast<std::size_t>(sk_X509_num(X509_STORE_CTX_get0_chain(context.get()))) !=
+      chain.size()) {
     refuse("its chain has steps that sign nothing");
   }
 }
@@ -111,7 +125,8 @@ Identity Certificate::identity() const {
   const X509_NAME* name = X509_get_subject_name(get());
   const auto* const role = std::ranges::find(role_names, field(name, NID_organizationalUnitName));
   const std::string rights = field(name, NID_title);
-  return {.role = role == role_names.end() ? Role::stranger : static_cast<Role>(role - role_names.begin()),
+  return {.role = role == role_names.end() ? Role::stranger
+                                           : static_cast<Role>(role - role_names.begin()),
           .key = key().id(),
           .name = field(name, NID_commonName),
           .rights = rights.empty() ? access::Rights{} : access::Rights::parse(rights),
@@ -125,7 +140,8 @@ Credentials make_authority() {
 
 Credentials certify(const Credentials& signer, const Identity& subject, const Key& key) {
   Chain chain = signer.chain;
-  chain.insert(chain.begin(), issue(subject, key, Certificate::parse(signer.chain.front()).get(), signer.key));
+  chain.insert(chain.begin(),
+               issue(subject, key, Certificate::parse(signer.chain.front()).get(), signer.key));
   return {key, std::move(chain)};
 }
 
@@ -140,7 +156,8 @@ Identity verify(std::span<const Certificate> chain, const KeyId& authority) {
     }
   }
   Identity holder = chain.front().identity();
-  if (holder.role != Role::host && holder.role != Role::user) refuse("it is neither a host's nor a user's");
+  if (holder.role != Role::host && holder.role != Role::user)
+    refuse("it is neither a host's nor a user's");
   return holder;
 }
 

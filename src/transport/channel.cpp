@@ -20,7 +20,8 @@ struct Handshake {
 };
 
 int verify_peer(X509_STORE_CTX* store, void* /*unused*/) {
-  const auto* tls = static_cast<SSL*>(X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx()));
+  const auto* tls =
+      static_cast<SSL*>(X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx()));
   auto& handshake = *static_cast<Handshake*>(SSL_get_app_data(tls));
   try {
     // What the peer sent, its own certificate first.
@@ -39,8 +40,9 @@ int verify_peer(X509_STORE_CTX* store, void* /*unused*/) {
 
 int choose_protocol(SSL* /*tls*/, const unsigned char** chosen, unsigned char* chosen_size,
                     const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
-  const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, octets(protocols),
-                                           protocols.size(), offered, offered_size);
+  const int result =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, octets(protocols),
+                            protocols.size(), offered, offered_size);
   return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
@@ -52,7 +54,8 @@ Error connection_lost(int system_error) {
             "check that an agent of this grid and version listens there"};
   }
   return {ErrorCode::unreachable,
-          system_error == 0 ? "the connection was closed" : std::system_category().message(system_error),
+          system_error == 0 ? "the connection was closed"
+                            : std::system_category().message(system_error),
           "check that the agent still runs and can be reached"};
 }
 
@@ -61,7 +64,8 @@ Error connection_lost(int system_error) {
 TlsContext::TlsContext(const KeyId& authority, const Credentials* own)
     : authority_{authority}, context_{SSL_CTX_new(TLS_method()), SSL_CTX_free} {
   check_openssl(context_ && SSL_CTX_set_min_proto_version(get(), TLS1_3_VERSION) == 1 &&
-                    SSL_CTX_set_ciphersuites(get(), "TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256") == 1 &&
+                    SSL_CTX_set_ciphersuites(
+                        get(), "TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256") == 1 &&
                     SSL_CTX_set_alpn_protos(get(), octets(protocols), protocols.size()) == 0,
                 "set up TLS");
   SSL_CTX_set_alpn_select_cb(get(), choose_protocol, nullptr);
@@ -77,13 +81,15 @@ TlsContext::TlsContext(const KeyId& authority, const Credentials* own)
                     SSL_CTX_use_PrivateKey(get(), own->key.get()) == 1,
                 "use the credentials");
   for (const std::string& signer : std::span{own->chain}.subspan(1)) {
-    check_openssl(SSL_CTX_add1_chain_cert(get(), Certificate::parse(signer).get()) == 1, "use the credentials");
+    check_openssl(SSL_CTX_add1_chain_cert(get(), Certificate::parse(signer).get()) == 1,
+                  "use the credentials");
   }
 }
 
 Task<> Channel::wait_after(int result, bool was_writing, Instant deadline) {
   const int system_error = result < 0 ? errno : 0;
-  if (!tls_ && system_error == EAGAIN) return was_writing ? socket_.writable(deadline) : socket_.readable(deadline);
+  if (!tls_ && system_error == EAGAIN)
+    return was_writing ? socket_.writable(deadline) : socket_.readable(deadline);
   const int want = tls_ ? SSL_get_error(tls_.get(), result) : SSL_ERROR_SYSCALL;
   if (want == SSL_ERROR_WANT_READ) return socket_.readable(deadline);
   if (want == SSL_ERROR_WANT_WRITE) return socket_.writable(deadline);
@@ -93,7 +99,8 @@ Task<> Channel::wait_after(int result, bool was_writing, Instant deadline) {
 Task<access::Identity> Channel::secure(const TlsContext& context, Side side, Instant deadline) {
   tls_.reset(SSL_new(context.get()), SSL_free);
   Handshake handshake{context.authority()};
-  check_openssl(tls_ && SSL_set_fd(tls_.get(), socket_.get()) == 1 && SSL_set_app_data(tls_.get(), &handshake) == 1,
+  check_openssl(tls_ && SSL_set_fd(tls_.get(), socket_.get()) == 1 &&
+                    SSL_set_app_data(tls_.get(), &handshake) == 1,
                 "start TLS");
   while (true) {
     ERR_clear_error();
@@ -121,8 +128,9 @@ Task<> Channel::write(std::string_view bytes) {
     if (!socket_.is_open()) throw connection_lost(0);
     ERR_clear_error();
     const auto size = static_cast<int>(std::min(bytes.size(), largest_call));
-    const auto result = static_cast<int>(tls_ ? SSL_write(tls_.get(), bytes.data(), size)
-                                              : ::send(socket_.get(), bytes.data(), size, MSG_NOSIGNAL));
+    const auto result =
+        static_cast<int>(tls_ ? SSL_write(tls_.get(), bytes.data(), size)
+                              : ::send(socket_.get(), bytes.data(), size, MSG_NOSIGNAL));
     if (result > 0) {
       bytes.remove_prefix(result);
     } else {

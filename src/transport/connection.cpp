@@ -59,9 +59,10 @@ Connection::Connection(Channel channel, access::Identity peer, Side side, Handle
       on_stream_{std::move(on_stream)},
       next_id_{side == Side::dialer ? 1U : 2U} {}
 
-std::shared_ptr<Connection> Connection::start(Loop& loop, Channel channel, access::Identity peer, Side side,
-                                              Handler on_stream) {
-  auto connection = std::make_shared<Connection>(std::move(channel), std::move(peer), side, std::move(on_stream));
+std::shared_ptr<Connection> Connection::start(Loop& loop, Channel channel, access::Identity peer,
+                                              Side side, Handler on_stream) {
+  auto connection =
+      std::make_shared<Connection>(std::move(channel), std::move(peer), side, std::move(on_stream));
   loop.spawn(run_while_open(connection, connection->read_frames()));
   loop.spawn(run_while_open(connection, connection->write_frames()));
   return connection;
@@ -93,7 +94,8 @@ Task<> Connection::read_frames() {
     buffer.erase(0, buffer.size() - rest.size());
     if (buffer.empty() && buffer.capacity() > window) buffer.shrink_to_fit();
     // A peer that sends without a pause must not keep the loop to itself.
-    if (rest.size() < had + count) co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
+    if (rest.size() < had + count)
+      co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
   }
 }
 
@@ -185,7 +187,8 @@ Task<std::optional<std::string>> Stream::receive(Instant deadline) {
     if (state_->is_closed) co_return std::nullopt;
     if (const std::optional<Error>& failure = connection_->failure_) throw Error{*failure};
     if (os::now() >= deadline) {
-      throw Error{ErrorCode::unreachable, "no answer came in time", "check that the agent runs and can be reached"};
+      throw Error{ErrorCode::unreachable, "no answer came in time",
+                  "check that the agent runs and can be reached"};
     }
     co_await state_->changed.wait(deadline);
   }

@@ -21,8 +21,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using Handler = std::function<void(Stream)>;
 
   /// With no handler, streams that the peer opens are closed at once.
-  static std::shared_ptr<Connection> start(Loop& loop, Channel channel, access::Identity peer, Side side,
-                                           Handler on_stream);
+  static std::shared_ptr<Connection> start(Loop& loop, Channel channel, access::Identity peer,
+                                           Side side, Handler on_stream);
   Connection(Channel channel, access::Identity peer, Side side, Handler on_stream);
 
   Stream open();

@@ -26,7 +26,8 @@ void check_openssl(bool succeeded, std::string_view action) {
   if (succeeded) return;
   const char* reason = ERR_reason_error_string(ERR_peek_error());
   ERR_clear_error();
-  throw Error{ErrorCode::refused, fmt::format("cannot {}: {}", action, reason != nullptr ? reason : "it is damaged"),
+  throw Error{ErrorCode::refused,
+              fmt::format("cannot {}: {}", action, reason != nullptr ? reason : "it is damaged"),
               "join or log in again with a new token"};
 }
 
@@ -65,7 +66,8 @@ std::string Key::sign(std::string_view message) const {
   std::string signature(signature_size, '\0');
   std::size_t size = signature_size;
   check_openssl(EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, get()) == 1 &&
-                    EVP_DigestSign(context.get(), octets(signature), &size, octets(message), message.size()) == 1,
+                    EVP_DigestSign(context.get(), octets(signature), &size, octets(message),
+                                   message.size()) == 1,
                 "sign a request");
   return signature;
 }
@@ -73,7 +75,8 @@ std::string Key::sign(std::string_view message) const {
 bool Key::has_signed(std::string_view message, std::string_view signature) const {
   const DigestContext context{EVP_MD_CTX_new()};
   return EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, get()) == 1 &&
-         EVP_DigestVerify(context.get(), octets(signature), signature.size(), octets(message), message.size()) == 1;
+         EVP_DigestVerify(context.get(), octets(signature), signature.size(), octets(message),
+                          message.size()) == 1;
 }
 
 std::string Key::sealed(const std::string& passphrase) const {
@@ -100,8 +103,8 @@ std::string sha256(std::string_view bytes) {
 
 std::string hmac(std::string_view secret, std::string_view message) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  check_openssl(HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), octets(message), message.size(),
-                     octets(digest), nullptr) != nullptr,
+  check_openssl(HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()), octets(message),
+                     message.size(), octets(digest), nullptr) != nullptr,
                 "derive a secret");
   return digest;
 }
@@ -125,7 +128,8 @@ std::string from_base64(std::string_view text) {
   std::ranges::replace(padded, '_', '/');
   padded.resize((text.size() + 3) / 4 * 4, '=');
   std::string bytes(padded.size(), '\0');
-  if (EVP_DecodeBlock(octets(bytes), octets(padded), static_cast<int>(padded.size())) < 0) return {};
+  if (EVP_DecodeBlock(octets(bytes), octets(padded), static_cast<int>(padded.size())) < 0)
+    return {};
   bytes.resize(text.size() * 3 / 4);
   return bytes;
 }

@@ -51,7 +51,9 @@ void check_openssl(bool succeeded, std::string_view action);
 inline const unsigned char* octets(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
-inline unsigned char* octets(std::string& bytes) { return reinterpret_cast<unsigned char*>(bytes.data()); }
+inline unsigned char* octets(std::string& bytes) {
+  return reinterpret_cast<unsigned char*>(bytes.data());
+}
 
 template <class T, auto free>
 using Owned = std::unique_ptr<T, std::integral_constant<decltype(free), free>>;

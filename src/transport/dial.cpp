@@ -48,7 +48,8 @@ Task<> connect(std::shared_ptr<Race> race, HostId id, std::string address_text) 
                 "check that the agent runs at the address that it last gave"};
   }
   if (!race->winner) {
-    race->winner = Connection::start(race->loop, std::move(channel), std::move(peer), Side::dialer, race->on_stream);
+    race->winner = Connection::start(race->loop, std::move(channel), std::move(peer), Side::dialer,
+                                     race->on_stream);
   }
 }
 
@@ -67,6 +68,7 @@ Task<> attempt(std::shared_ptr<Race> race, HostId id, std::string address) {
 
 void tune_for_control(int socket) {
   os::send_without_delay(socket);
+  os::try_least_timeout(socket, 50ms);
   os::try_option(socket, IPPROTO_TCP, TCP_MAXSEG, 1200);
   os::try_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
   os::try_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 10);
@@ -74,7 +76,8 @@ void tune_for_control(int socket) {
   os::try_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, 30'000);
 }
 
-Task<std::shared_ptr<Connection>> dial(Loop& loop, TlsContext tls, std::vector<Destination> candidates,
+Task<std::shared_ptr<Connection>> dial(Loop& loop, TlsContext tls,
+                                       std::vector<Destination> candidates,
                                        Connection::Handler on_stream) {
   const auto race = std::make_shared<Race>(loop, std::move(tls), std::move(on_stream));
   for (const Destination& candidate : candidates) {
@@ -87,7 +90,8 @@ Task<std::shared_ptr<Connection>> dial(Loop& loop, TlsContext tls, std::vector<D
   }
   while (race->running > 0 && !race->winner) co_await race->changed.wait();
   if (race->winner) co_return race->winner;
-  throw race->failure.value_or(Error{ErrorCode::unreachable, "it has no address", "restart its agent with --listen"});
+  throw race->failure.value_or(
+      Error{ErrorCode::unreachable, "it has no address", "restart its agent with --listen"});
 }
 
 }  // namespace isobar::transport

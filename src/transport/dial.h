@@ -17,7 +17,8 @@ struct Destination {
 void tune_for_control(int socket);
 
 /// Connects to whichever address first proves to be its candidate. Later ones start a little later.
-Task<std::shared_ptr<Connection>> dial(Loop& loop, TlsContext tls, std::vector<Destination> candidates,
+Task<std::shared_ptr<Connection>> dial(Loop& loop, TlsContext tls,
+                                       std::vector<Destination> candidates,
                                        Connection::Handler on_stream);
 
 }  // namespace isobar::transport

@@ -61,7 +61,8 @@ void Loop::spawn(Task<> task) {
 
 void Loop::run_until_done(Task<> task) {
   Countdown countdown;
-  asio::co_spawn(get_executor(), std::move(task), [&](const std::exception_ptr& error) { countdown.finish(error); });
+  asio::co_spawn(get_executor(), std::move(task),
+                 [&](const std::exception_ptr& error) { countdown.finish(error); });
   restart();
   while (countdown.left > 0) run_one();
   if (countdown.error) std::rethrow_exception(countdown.error);
@@ -100,17 +101,18 @@ Task<> Loop::await_callback(std::function<void(std::function<void(std::exception
 }
 
 Task<> Loop::offload(std::function<void(std::stop_token)> work) {
-  return await_callback([this, work = std::move(work)](std::function<void(std::exception_ptr)> finish) {
-    start_worker([work, finish = std::move(finish)](std::stop_token stop) {
-      std::exception_ptr error;
-      try {
-        work(std::move(stop));
-      } catch (...) {
-        error = std::current_exception();
-      }
-      finish(error);
-    });
-  });
+  return await_callback(
+      [this, work = std::move(work)](std::function<void(std::exception_ptr)> finish) {
+        start_worker([work, finish = std::move(finish)](std::stop_token stop) {
+          std::exception_ptr error;
+          try {
+            work(std::move(stop));
+          } catch (...) {
+            error = std::current_exception();
+          }
+          finish(error);
+        });
+      });
 }
 
 void Loop::call_from_worker(std::function<Task<>()> task) {
@@ -169,7 +171,8 @@ Task<> Descriptor::ready(asio::posix::descriptor_base::wait_type kind, Instant d
   asio::error_code failed;
   co_await descriptor_.async_wait(kind, asio::redirect_error(asio::use_awaitable, failed));
   if (failed || !is_open()) {
-    throw Error{ErrorCode::unreachable, is_open() ? "no answer came in time" : "the connection was closed",
+    throw Error{ErrorCode::unreachable,
+                is_open() ? "no answer came in time" : "the connection was closed",
                 "check that the agent runs and that no firewall blocks its port"};
   }
 }

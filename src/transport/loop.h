@@ -80,8 +80,12 @@ class Descriptor {
   int get() { return descriptor_.native_handle(); }
   bool is_open() const { return descriptor_.is_open(); }
   /// These throw Error at the deadline, and when the descriptor is closed meanwhile.
-  Task<> readable(Instant deadline = never) { return ready(asio::posix::descriptor_base::wait_read, deadline); }
-  Task<> writable(Instant deadline = never) { return ready(asio::posix::descriptor_base::wait_write, deadline); }
+  Task<> readable(Instant deadline = never) {
+    return ready(asio::posix::descriptor_base::wait_read, deadline);
+  }
+  Task<> writable(Instant deadline = never) {
+    return ready(asio::posix::descriptor_base::wait_write, deadline);
+  }
   void close();
   os::Fd release() { return os::Fd{descriptor_.release()}; }
 

@@ -9,7 +9,9 @@ namespace {
 constexpr std::string_view token_prefix = "isobar1_";
 constexpr std::size_t checksum_size = 4;
 
-std::string checksum(std::string_view bytes) { return transport::sha256(bytes).substr(0, checksum_size); }
+std::string checksum(std::string_view bytes) {
+  return transport::sha256(bytes).substr(0, checksum_size);
+}
 
 }  // namespace
 
@@ -22,8 +24,10 @@ std::string encode(const transport::Credentials& credentials) {
 
 transport::Credentials decode_credentials(const std::string& bytes) {
   Credentials message;
-  transport::check_openssl(message.ParseFromString(bytes) && !message.chain().empty(), "read the credentials");
-  return {transport::Key::from_secret(message.secret_key()), {message.chain().begin(), message.chain().end()}};
+  transport::check_openssl(message.ParseFromString(bytes) && !message.chain().empty(),
+                           "read the credentials");
+  return {transport::Key::from_secret(message.secret_key()),
+          {message.chain().begin(), message.chain().end()}};
 }
 
 Contact encode(const transport::Destination& destination) {
@@ -34,7 +38,8 @@ Contact encode(const transport::Destination& destination) {
 }
 
 transport::Destination decode(const Contact& contact) {
-  return {HostId::from_bytes(contact.id()), {contact.addresses().begin(), contact.addresses().end()}};
+  return {HostId::from_bytes(contact.id()),
+          {contact.addresses().begin(), contact.addresses().end()}};
 }
 
 std::string to_text(const Token& token) {
@@ -44,10 +49,13 @@ std::string to_text(const Token& token) {
 
 Token parse_token(std::string_view text) {
   text = trim(text);
-  const std::string bytes = text.starts_with(token_prefix) ? transport::from_base64(text.substr(token_prefix.size())) : "";
+  const std::string bytes = text.starts_with(token_prefix)
+                                ? transport::from_base64(text.substr(token_prefix.size()))
+                                : "";
   Token token;
   // Written back, so that even the spare bits of the last letter have to be right.
-  if (bytes.size() <= checksum_size || !token.ParseFromString(bytes.substr(checksum_size)) || to_text(token) != text) {
+  if (bytes.size() <= checksum_size || !token.ParseFromString(bytes.substr(checksum_size)) ||
+      to_text(token) != text) {
     throw Error{ErrorCode::bad_input, "the token is wrong or incomplete",
                 "copy the whole line that `isobar invite` prints"};
   }
@@ -56,6 +64,8 @@ Token parse_token(std::string_view text) {
 
 std::string proof_of(const Token& token) { return transport::hmac(token.secret(), "proof"); }
 
-std::string passphrase_of(const Token& token) { return transport::to_base64(transport::hmac(token.secret(), "seal")); }
+std::string passphrase_of(const Token& token) {
+  return transport::to_base64(transport::hmac(token.secret(), "seal"));
+}
 
 }  // namespace isobar::wire

@@ -4,16 +4,24 @@
 
 namespace isobar::wire {
 
+namespace {
+// What a peer sends must not get to write to our standard error.
+[[maybe_unused]] auto* const replaced_log_handler = google::protobuf::SetLogHandler(nullptr);
+}  // namespace
+
 Error unreadable_message() {
-  return {ErrorCode::protocol, "a message could not be read", "run the same version of isobar everywhere"};
+  return {ErrorCode::protocol, "a message could not be read",
+          "run the same version of isobar everywhere"};
 }
 
 Task<Reply> next_reply(Stream& stream, Instant deadline) {
   std::optional<Reply> reply = co_await receive<Reply>(stream, deadline);
-  if (!reply) throw Error{ErrorCode::unreachable, "the agent hung up", "see its log, then try again"};
+  if (!reply)
+    throw Error{ErrorCode::unreachable, "the agent hung up", "see its log, then try again"};
   if (reply->has_failure()) {
     const Failure& failure = reply->failure();
-    throw Error{static_cast<ErrorCode>(failure.code()), printable(failure.cause()), printable(failure.remedy())};
+    throw Error{static_cast<ErrorCode>(failure.code()), printable(failure.cause()),
+                printable(failure.remedy())};
   }
   co_return std::move(*reply);
 }

@@ -43,7 +43,8 @@ Task<std::optional<Message>> receive(Stream& stream, Instant deadline = transpor
 Task<Reply> next_reply(Stream& stream, Instant deadline = transport::never);
 
 /// Sends a request and returns its first reply.
-Task<Reply> ask(Stream& stream, const google::protobuf::MessageLite& request, Seconds patience = reply_patience);
+Task<Reply> ask(Stream& stream, const google::protobuf::MessageLite& request,
+                Seconds patience = reply_patience);
 
 Reply failure(const Error& error);
 Reply done();

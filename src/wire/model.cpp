@@ -110,8 +110,8 @@ Host encode(const directory::Host& host) {
 }
 
 directory::Host decode(const Host& host) {
-  require(host.ByteSizeLong() <= largest_host && is_valid_name(host.name()) && is_valid_name(host.owner()) &&
-          (host.site().empty() || is_valid_name(host.site())) &&
+  require(host.ByteSizeLong() <= largest_host && is_valid_name(host.name()) &&
+          is_valid_name(host.owner()) && (host.site().empty() || is_valid_name(host.site())) &&
           host.state() <= static_cast<std::uint32_t>(directory::State::left));
   directory::HostRecord record{
       .id = HostId::from_bytes(host.id()),
@@ -136,7 +136,8 @@ directory::Host decode(const Host& host) {
                  .receiving = {amount(host.receiving_bps())},
                  .running = host.running()},
   };
-  for (const std::string& address : host.addresses()) record.addresses.push_back(printable(address));
+  for (const std::string& address : host.addresses())
+    record.addresses.push_back(printable(address));
   return {std::make_shared<const directory::HostRecord>(std::move(record)),
           static_cast<directory::State>(host.state()), Seconds{amount(host.age_s())}};
 }
@@ -162,7 +163,8 @@ Gossip encode(const gossip::Message& message) {
 }
 
 gossip::Message decode(const Gossip& message) {
-  gossip::Message decoded{.wants_reply = message.wants_reply(), .wants_everything = message.wants_everything()};
+  gossip::Message decoded{.wants_reply = message.wants_reply(),
+                          .wants_everything = message.wants_everything()};
   for (const Host& host : message.news()) decoded.news.push_back(decode(host));
   return decoded;
 }
@@ -187,7 +189,8 @@ Map encode(const network::Map& map) {
   }
   message.set_anchors(static_cast<std::uint32_t>(map.anchor_round_trips.size()));
   for (const auto& row : map.anchor_round_trips) {
-    for (const Seconds time : row) message.add_anchor_round_trips_s(static_cast<float>(time.count()));
+    for (const Seconds time : row)
+      message.add_anchor_round_trips_s(static_cast<float>(time.count()));
   }
   for (const network::Path path : map.measured) {
     message.add_measured(path.from);
@@ -198,7 +201,8 @@ Map encode(const network::Map& map) {
 }
 
 network::Map decode(const Map& message) {
-  network::Map map{.version = message.version(), .surveyed_at = decode_time(message.surveyed_at_s())};
+  network::Map map{.version = message.version(),
+                   .surveyed_at = decode_time(message.surveyed_at_s())};
   for (const Map::Host& host : message.hosts()) {
     map.hosts.push_back({host.name(), host.site(), host.anchor(), Seconds{host.to_anchor_s()}});
   }

@@ -34,7 +34,9 @@ const WarrantReader::Signer& WarrantReader::signer_of(const transport::Chain& ch
   for (const std::string& der : chain) certificates.push_back(transport::Certificate::parse(der));
   access::Identity identity = transport::verify(certificates, authority_);
   if (signers_.size() >= most_signers) signers_.clear();
-  return signers_.insert_or_assign(chain, Signer{std::move(identity), certificates.front().key(), now}).first->second;
+  return signers_
+      .insert_or_assign(chain, Signer{std::move(identity), certificates.front().key(), now})
+      .first->second;
 }
 
 Verified WarrantReader::read(const Warrant& warrant, WallTime now) {
@@ -46,7 +48,8 @@ Verified WarrantReader::read(const Warrant& warrant, WallTime now) {
                 "get credentials with `isobar login TOKEN`"};
   }
   Verified verified{.user = signer.identity, .claim = parse<Claim>(warrant.claim())};
-  verified.terms = {decode_time(verified.claim.expires_at_s()), KeyId::from_bytes(verified.claim.carrier())};
+  verified.terms = {decode_time(verified.claim.expires_at_s()),
+                    KeyId::from_bytes(verified.claim.carrier())};
   for (const std::string& target : verified.claim.targets()) {
     verified.terms.targets.push_back(HostId::from_bytes(target));
   }

@@ -34,7 +34,8 @@ class WarrantReader {
   const Signer& signer_of(const transport::Chain& chain, WallTime now);
 
   KeyId authority_;
-  std::map<transport::Chain, Signer> signers_;  // Checking a chain costs more than running a command.
+  std::map<transport::Chain, Signer>
+      signers_;  // Checking a chain costs more than running a command.
 };
 
 }  // namespace isobar::wire

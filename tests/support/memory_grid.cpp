@@ -10,7 +10,8 @@ using gossip::Membership;
 MemoryGrid::MemoryGrid(Seed seed, const std::vector<std::string>& names) : random_{seed} {
   for (const std::string& name : names) {
     Node& node = nodes_[name];
-    node.record = {.id = HostId::from_bytes(std::to_string(random_.below(1'000'000'000))), .name = name};
+    node.record = {.id = HostId::from_bytes(std::to_string(random_.below(1'000'000'000))),
+                   .name = name};
     names_[node.record.id] = name;
     if (const auto& founder = nodes_.at(names.front()).membership) {
       for (const directory::Host& host : founder->hosts(now_)) node.stored[host.record->id] = host;
@@ -21,7 +22,8 @@ MemoryGrid::MemoryGrid(Seed seed, const std::vector<std::string>& names) : rando
 }
 
 void MemoryGrid::start(Node& node) {
-  Membership& membership = node.membership.emplace(node.record, now_, Seed{random_.below(1'000'000)});
+  Membership& membership =
+      node.membership.emplace(node.record, now_, Seed{random_.below(1'000'000)});
   for (const auto& [id, host] : node.stored) membership.remember(host, now_);
   settle(node);
 }
@@ -40,7 +42,8 @@ void MemoryGrid::settle(Node& node) {
   for (gossip::Outgoing& outgoing : node.membership->poll_outgoing(now_)) {
     const std::string& to = names_.at(outgoing.to);
     node.contacted.insert(outgoing.to);
-    const bool is_blocked = cut_off_.contains(from) != cut_off_.contains(to) || !nodes_.at(to).membership;
+    const bool is_blocked =
+        cut_off_.contains(from) != cut_off_.contains(to) || !nodes_.at(to).membership;
     if (is_blocked || random_.between(0, 1) < break_chance) {
       at(now_ + Seconds{random_.between(0.01, 1)}, from,
          [this, peer = outgoing.to](Membership& sender) { sender.on_link_lost(peer, now_); });
@@ -48,9 +51,10 @@ void MemoryGrid::settle(Node& node) {
     }
     Instant& arrival = last_arrival_[{from, to}];
     arrival = std::max(arrival, now_ + Seconds{random_.between(0.0001, 0.02)});
-    at(arrival, to, [this, id = node.record.id, message = std::move(outgoing.message)](Membership& receiver) {
-      receiver.on_message(id, message, now_);
-    });
+    at(arrival, to,
+       [this, id = node.record.id, message = std::move(outgoing.message)](Membership& receiver) {
+         receiver.on_message(id, message, now_);
+       });
   }
 }
 
@@ -58,7 +62,8 @@ void MemoryGrid::run_for(Seconds time) {
   for (const Instant end = now_ + time; now_ < end;) {
     Instant next = events_.empty() ? end : std::min(end, events_.begin()->first);
     for (const auto& [name, node] : nodes_) {
-      if (node.membership) next = std::min(next, std::max(node.membership->deadline(), node.wakes_at));
+      if (node.membership)
+        next = std::min(next, std::max(node.membership->deadline(), node.wakes_at));
     }
     now_ = std::max(now_, next);
     for (auto& [name, node] : nodes_) {
@@ -97,7 +102,8 @@ void MemoryGrid::set_status(const std::string& name, const directory::Status& st
   at(now_, name, [this, status](Membership& membership) { membership.on_status(status, now_); });
 }
 
-std::optional<directory::Host> MemoryGrid::view(const std::string& observer, const std::string& subject) const {
+std::optional<directory::Host> MemoryGrid::view(const std::string& observer,
+                                                const std::string& subject) const {
   const std::optional<Membership>& membership = nodes_.at(observer).membership;
   return membership ? membership->find(nodes_.at(subject).record.id, now_) : std::nullopt;
 }
@@ -110,7 +116,8 @@ bool MemoryGrid::all_see(const std::string& subject, State state) const {
 }
 
 bool MemoryGrid::is_whole() const {
-  return std::ranges::all_of(nodes_, [&](const auto& entry) { return all_see(entry.first, State::alive); });
+  return std::ranges::all_of(nodes_,
+                             [&](const auto& entry) { return all_see(entry.first, State::alive); });
 }
 
 std::size_t MemoryGrid::take_widest_fan_out() {

@@ -30,7 +30,8 @@ class MemoryGrid {
   void stall(const std::string& name, Seconds time) { nodes_.at(name).wakes_at = now_ + time; }
   void set_status(const std::string& name, const directory::Status& status);
 
-  std::optional<directory::Host> view(const std::string& observer, const std::string& subject) const;
+  std::optional<directory::Host> view(const std::string& observer,
+                                      const std::string& subject) const;
   /// Whether every running host other than `subject` lists it in that state.
   bool all_see(const std::string& subject, directory::State state) const;
   bool is_whole() const;

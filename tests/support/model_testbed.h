@@ -36,7 +36,7 @@ struct Accuracy {
   double finish_error = 0;  ///< 95% of finish times in random sets of transfers are this close.
 };
 
-/// The map's hosts must be the network's, in order.
+/// The map's hosts must be the network's first ones, in order.
 Accuracy judge(const network::Map& map, const TrueNetwork& network, Random& random);
 
 }  // namespace isobar::test

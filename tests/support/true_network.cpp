@@ -15,7 +15,8 @@ HostIndex TrueNetwork::add_host(Router router, Bandwidth out, Bandwidth in) {
   return static_cast<HostIndex>(hosts_.size() - 1);
 }
 
-TrueNetwork::Wire TrueNetwork::connect(Router a, Router b, Bandwidth forward, Bandwidth back, Seconds delay) {
+TrueNetwork::Wire TrueNetwork::connect(Router a, Router b, Bandwidth forward, Bandwidth back,
+                                       Seconds delay) {
   next_hops_.clear();
   neighbours_[b].push_back({a, add_wire(back), delay});
   return neighbours_[a].emplace_back(Hop{b, add_wire(forward), delay}).wire;
@@ -65,7 +66,8 @@ Bandwidth TrueNetwork::rate(Path path) const {
   return least;
 }
 
-std::vector<Bandwidth> TrueNetwork::share(const std::vector<Flow>& flows, std::vector<Wire>* queues) const {
+std::vector<Bandwidth> TrueNetwork::share(const std::vector<Flow>& flows,
+                                          std::vector<Wire>* queues) const {
   std::vector<std::vector<Wire>> routes;
   routes.reserve(flows.size());
   for (const Flow& flow : flows) routes.push_back(route(flow.path));
@@ -83,7 +85,9 @@ std::vector<Bandwidth> TrueNetwork::share(const std::vector<Flow>& flows, std::v
     std::size_t first = rising.front();
     std::optional<Wire> full;
     for (const std::size_t i : rising) {
-      if (flows[i].pace * (1 / flows[i].weight) < level) std::tie(level, first, full) = std::tuple{flows[i].pace * (1 / flows[i].weight), i, std::nullopt};
+      if (flows[i].pace * (1 / flows[i].weight) < level)
+        std::tie(level, first, full) =
+            std::tuple{flows[i].pace * (1 / flows[i].weight), i, std::nullopt};
       for (const Wire wire : routes[i]) {
         const Bandwidth fills_at = spare[wire] * (1 / weight[wire]);
         if (fills_at < level * (1 - 1e-9)) std::tie(level, full) = std::pair{fills_at, wire};
@@ -103,7 +107,8 @@ std::vector<Bandwidth> TrueNetwork::share(const std::vector<Flow>& flows, std::v
   return rates;
 }
 
-std::vector<Seconds> TrueNetwork::finish_times(const std::vector<network::Transfer>& transfers) const {
+std::vector<Seconds> TrueNetwork::finish_times(
+    const std::vector<network::Transfer>& transfers) const {
   std::vector<Seconds> ends(transfers.size());
   std::map<std::size_t, double> bits_left;
   for (std::size_t i = 0; i < transfers.size(); ++i) bits_left[i] = transfers[i].size.bits();
@@ -113,7 +118,8 @@ std::vector<Seconds> TrueNetwork::finish_times(const std::vector<network::Transf
     for (const auto& [i, bits] : bits_left) flows.push_back({transfers[i].path});
     const std::vector<Bandwidth> rates = share(flows);
     Seconds step = Seconds::max();
-    for (std::size_t flow = 0; const auto& [i, bits] : bits_left) step = std::min(step, Seconds{bits / rates[flow++].bits_per_second});
+    for (std::size_t flow = 0; const auto& [i, bits] : bits_left)
+      step = std::min(step, Seconds{bits / rates[flow++].bits_per_second});
     now += step;
     for (std::size_t flow = 0; auto& [i, bits] : bits_left) {
       bits -= rates[flow++].bits_per_second * step.count();
@@ -129,9 +135,12 @@ TrueNetwork random_network(Shape shape, std::size_t hosts, std::size_t sites, Ra
   for (std::size_t site = 0; site < sites; ++site) network.add_router();
   const bool is_wide = shape == Shape::wide_star;
   const auto link = [&](TrueNetwork::Router a, TrueNetwork::Router b) {
-    const auto draw = [&] { return megabits(is_wide ? random.between(130, 280) : random.between(20, 90)); };
+    const auto draw = [&] {
+      return megabits(is_wide ? random.between(130, 280) : random.between(20, 90));
+    };
     const Bandwidth forward = draw();
-    if (shape == Shape::half_duplex && a % 2 == 0) return network.connect_half_duplex(a, b, forward);
+    if (shape == Shape::half_duplex && a % 2 == 0)
+      return network.connect_half_duplex(a, b, forward);
     return network.connect(a, b, forward, random.below(2) == 0 ? forward : draw());
   };
   const TrueNetwork::Router core = network.add_router();
@@ -145,7 +154,8 @@ TrueNetwork random_network(Shape shape, std::size_t hosts, std::size_t sites, Ra
     }
   }
   for (const HostIndex place : random.shuffled(HostSet::first(hosts).list())) {
-    const Bandwidth rate = megabits(is_wide ? 100 : random.pick(std::vector{50.0, 100.0, 100.0, 100.0, 200.0}));
+    const Bandwidth rate =
+        megabits(is_wide ? 100 : random.pick(std::vector{50.0, 100.0, 100.0, 100.0, 200.0}));
     network.add_host(place % sites, rate, rate);
   }
   return network;

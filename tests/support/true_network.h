@@ -39,7 +39,8 @@ class TrueNetwork {
     double weight = 1;
   };
   /// Weighted max-min rates. `queues` gets the wires that hold a flow back.
-  std::vector<Bandwidth> share(const std::vector<Flow>& flows, std::vector<Wire>* queues = nullptr) const;
+  std::vector<Bandwidth> share(const std::vector<Flow>& flows,
+                               std::vector<Wire>* queues = nullptr) const;
   /// When each transfer ends under fair sharing.
   std::vector<Seconds> finish_times(const std::vector<network::Transfer>& transfers) const;
 
