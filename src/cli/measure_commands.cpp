@@ -73,6 +73,7 @@ int survey(const SurveyOptions& options, Output output) {
                                  : describe_budget(request) + "\n");
     return 0;
   }
+  client.require(access::Right::measure);
   tell(describe_budget(request));
 
   const Instant start = os::now();

@@ -68,6 +68,9 @@ class Client {
   /// One entry per host of the map.
   std::vector<network::HostTraffic> traffic(const network::Map& map);
 
+  /// Throws Error unless the home has credentials with that right.
+  void require(access::Right right);
+
   /// An empty `host` means the agent that answers.
   std::vector<std::string> series_names(const std::string& host);
   forecast::Series history(const std::string& host, const std::string& series);

@@ -23,6 +23,8 @@ Client::~Client() = default;
 
 const std::vector<directory::Host>& Client::hosts() { return link_->hosts(); }
 
+void Client::require(access::Right right) { link_->user(right); }
+
 std::optional<network::Map> Client::map() {
   wire::Request request;
   request.mutable_get_map();

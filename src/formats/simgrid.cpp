@@ -18,7 +18,8 @@ using network::Path;
 
 constexpr Seconds local_round_trip = 2ms;
 
-// Capacities are measured goodput, so SimGrid must not discount them again, nor cap windows.
+// Capacities are measured goodput, so SimGrid must not discount them again, nor cap windows. Its
+// solver weighs flows by latency, and by default takes a LAN's for zero.
 constexpr std::string_view opening = R"(<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <platform version="4.1">
@@ -26,6 +27,7 @@ constexpr std::string_view opening = R"(<?xml version="1.0"?>
     <prop id="network/model" value="CM02"/>
     <prop id="network/crosstraffic" value="0"/>
     <prop id="network/TCP-gamma" value="1e15"/>
+    <prop id="precision/work-amount" value="1e-9"/>
   </config>
   <zone id="isobar grid" routing="Full">
 )";

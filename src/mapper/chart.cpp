@@ -80,7 +80,9 @@ void Chart::add(network::PathSet paths, Evidence evidence, const Outcome& filled
     }
   }
   link->confidence = std::max(link->confidence, confidence_of(evidence));
-  if ((!filled.is_steady || !link->samples.empty()) && !filled.busy_host) doubted_.insert(link->id);
+  // With no queue to show that it was full, TCP may simply not have found its capacity yet.
+  const bool is_firm = filled.is_steady && link->samples.empty() && evidence != Evidence::assumed;
+  if (!is_firm && !filled.busy_host) doubted_.insert(link->id);
   link->is_processor = filled.busy_host.has_value();
   add_sample(static_cast<LinkIndex>(link - map_.links.begin()), load);
 }

@@ -72,17 +72,35 @@ class Surveyor {
 
   void explore() {
     Auditor auditor{bench()};
-    find_host_links(bench(), chart_.hosts());
-    // A network that keeps changing under the survey must not hold it for ever.
-    for (std::size_t pass = 0; pass < 12 + chart_.hosts().size(); ++pass) {
-      for (int again = 0; again < 3 && chart_.retract_assumptions() > 0; ++again) {
-        find_host_links(bench(), chart_.hosts());
+    for (int round = 0; round < 2; ++round) {
+      find_host_links(bench(), chart_.hosts());
+      // A network that keeps changing under the survey must not hold it for ever.
+      for (std::size_t pass = 0; pass < 12 + chart_.hosts().size(); ++pass) {
+        for (int again = 0; again < 3 && chart_.retract_assumptions() > 0; ++again) {
+          find_host_links(bench(), chart_.hosts());
+        }
+        if (!auditor.find_more()) break;
       }
-      if (!auditor.find_more()) break;
+      if (!settle_doubts()) break;
     }
-    for (const std::uint32_t link : chart_.take_doubts()) remeasure(bench(), link);
     drop_links_that_never_bind();
     chart_.edit().unobserved = auditor.unobserved();
+  }
+
+  /// Returns whether a link turned out wider, since it may then have hidden another.
+  bool settle_doubts() {
+    const auto capacity_of = [&](std::uint32_t id) {
+      const auto link = std::ranges::find(chart_.map().links, id, &network::Link::id);
+      return link == chart_.map().links.end() ? Bandwidth::unlimited() : link->capacity;
+    };
+    bool has_widened = false;
+    for (const std::uint32_t id : chart_.take_doubts()) {
+      const Bandwidth before = capacity_of(id);
+      remeasure(bench(), id);
+      has_widened = has_widened || capacity_of(id) > before * 1.1;
+    }
+    chart_.take_doubts();
+    return has_widened;
   }
 
   void update() {

@@ -132,7 +132,11 @@ void remeasure(Workbench bench, std::uint32_t link_id) {
     const auto link = index_of(bench.chart, link_id);
     if (!link) return;
     const auto refill = plan_refill(bench, *link);
-    if (!refill) return bench.chart.remove(*link);
+    if (!refill) {
+      // Others as narrow as it is hide it. That is news only if it has just been overrun.
+      if (attempt > 0) bench.chart.remove(*link);
+      return;
+    }
     const Outcome outcome = bench.experimenter.run(*refill);
     const Link& known = bench.chart.map().links[*link];
     const Bandwidth load = std::max(outcome.load_on(known.paths), Bandwidth{1});
@@ -144,24 +148,20 @@ void remeasure(Workbench bench, std::uint32_t link_id) {
   }
 }
 
-void check_paths(Workbench bench, const std::vector<Path>& paths) {
-  std::map<std::uint32_t, Bandwidth> before;
-  for (const Path path : paths) {
-    for (const LinkIndex link : bench.chart.router().route(path)) {
-      before[bench.chart.map().links[link].id] = bench.chart.map().links[link].capacity;
+void check_paths(Workbench bench, const std::vector<Path>& paths,
+                 const std::vector<std::uint32_t>& overloaded) {
+  const std::vector<Link> before = bench.chart.map().links;
+  const Outcome outcome = bench.experimenter.run({unpaced(paths), paths});
+  std::vector<std::uint32_t> doubted;
+  for (LinkIndex link = 0; link < before.size(); ++link) {
+    const double use = outcome.load_on(before[link].paths) / before[link].capacity;
+    if (std::abs(use - 1) < changed) {
+      bench.chart.confirm(link);
+    } else if (use > 1 || std::ranges::count(overloaded, before[link].id) > 0) {
+      doubted.push_back(before[link].id);
     }
   }
-  const Outcome outcome = bench.experimenter.run({unpaced(paths), paths});
-  std::vector<std::uint32_t> widened;
-  for (LinkIndex index = 0; index < bench.chart.map().links.size(); ++index) {
-    const Link& link = bench.chart.map().links[index];
-    const auto old = before.find(link.id);
-    if (old == before.end()) continue;
-    const double use = outcome.load_on(link.paths) / old->second;
-    if (use > 1 + changed) widened.push_back(link.id);
-    if (std::abs(use - 1) < changed / 2) bench.chart.confirm(index);
-  }
-  for (const std::uint32_t id : widened) remeasure(bench, id);
+  for (const std::uint32_t id : doubted) remeasure(bench, id);
   explain(bench, outcome);
 }
 
@@ -187,7 +187,7 @@ void check_links(Workbench bench, const HostSet& hosts) {
     }
     if (tried.empty()) return;
     for (const std::uint32_t id : tried) waiting.erase(id);
-    check_paths(bench, together.paths());
+    check_paths(bench, together.paths(), tried);
   }
 }
 

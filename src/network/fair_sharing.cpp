@@ -1,7 +1,6 @@
 #include "network/fair_sharing.h"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 
 namespace isobar::network {
@@ -39,46 +38,47 @@ void FairSharing::remove(std::size_t flow) {
   crossed_[flow].clear();
 }
 
+void FairSharing::fill(const Bottleneck& full, std::vector<bool>& stopped) {
+  const double level = full.level();
+  for (const std::uint32_t flow : full.flows) {
+    if (stopped[flow]) continue;
+    stopped[flow] = true;
+    shares_[flow] = {{level}, full.link};
+    for (const std::uint32_t crossed : crossed_[flow]) {
+      bottlenecks_[crossed].spare -= level;
+      --bottlenecks_[crossed].rising;
+    }
+  }
+}
+
 const std::vector<Share>& FairSharing::solve() {
-  using Entry = std::pair<double, std::uint32_t>;  // The level at which a bottleneck fills.
-  std::vector<Entry> heap;
-  heap.reserve(bottlenecks_.size());
-  for (std::uint32_t i = 0; i < bottlenecks_.size(); ++i) {
-    Bottleneck& bottleneck = bottlenecks_[i];
+  std::vector<Bottleneck*> open;
+  for (Bottleneck& bottleneck : bottlenecks_) {
     bottleneck.spare = bottleneck.capacity;
     bottleneck.rising = static_cast<std::uint32_t>(bottleneck.flows.size());
-    if (bottleneck.rising > 0) heap.emplace_back(bottleneck.spare / bottleneck.rising, i);
+    if (bottleneck.rising > 0) open.push_back(&bottleneck);
   }
-  std::ranges::make_heap(heap, std::greater{});
+  // Levels only rise as flows stop, so a bottleneck that is the lowest on all of its flows' routes
+  // is final. Taking all such at once needs a few sweeps and no sorting.
   std::vector<bool> stopped(shares_.size());
-  auto rising =
-      std::ranges::count_if(crossed_, [](const auto& crossed) { return !crossed.empty(); });
-
-  while (rising > 0) {
-    std::ranges::pop_heap(heap, std::greater{});
-    const auto [filed_level, index] = heap.back();
-    heap.pop_back();
-    const Bottleneck& full = bottlenecks_[index];
-    if (full.rising == 0) continue;
-    // Levels only rise as flows stop elsewhere, so a stale entry is simply filed again.
-    const double level = full.spare / full.rising;
-    if (level > filed_level) {
-      heap.emplace_back(level, index);
-      std::ranges::push_heap(heap, std::greater{});
-      continue;
+  while (!open.empty()) {
+    for (const Bottleneck* bottleneck : open) {
+      if (bottleneck->rising > 0 && is_lowest(*bottleneck, stopped)) fill(*bottleneck, stopped);
     }
-    for (const std::uint32_t flow : full.flows) {
-      if (stopped[flow]) continue;
-      stopped[flow] = true;
-      --rising;
-      shares_[flow] = {{level}, full.link};
-      for (const std::uint32_t crossed : crossed_[flow]) {
-        bottlenecks_[crossed].spare -= level;
-        --bottlenecks_[crossed].rising;
-      }
-    }
+    std::erase_if(open, [](const Bottleneck* bottleneck) { return bottleneck->rising == 0; });
   }
   return shares_;
+}
+
+bool FairSharing::is_lowest(const Bottleneck& candidate, const std::vector<bool>& stopped) const {
+  const double level = candidate.level();
+  for (const std::uint32_t flow : candidate.flows) {
+    if (stopped[flow]) continue;
+    for (const std::uint32_t crossed : crossed_[flow]) {
+      if (bottlenecks_[crossed].level() < level) return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace isobar::network

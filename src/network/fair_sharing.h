@@ -36,7 +36,12 @@ class FairSharing {
     std::vector<std::uint32_t> flows;
     double spare = 0;
     std::uint32_t rising = 0;
+
+    /// The rate at which its rising flows would fill it.
+    double level() const { return spare / rising; }
   };
+  bool is_lowest(const Bottleneck& candidate, const std::vector<bool>& stopped) const;
+  void fill(const Bottleneck& full, std::vector<bool>& stopped);
 
   std::vector<Bottleneck> bottlenecks_;
   std::vector<std::vector<std::uint32_t>> crossed_;  // By flow.

@@ -135,7 +135,7 @@ def test_slurm_loads_the_topology(mapped, tmp_path):
         kill $! "$(cat munge.pid)"
         """).stdout
     assert "SwitchName=site1 Level=0 LinkSpeed=1 Nodes=n[1,4,6]" in shown
-    assert "Level=1 LinkSpeed=1 Nodes=n[1-6] Switches=site[1-2]" in shown
+    assert "isobar-root Level=1 LinkSpeed=1 Nodes=n[1-6] Switches=site1,site2" in shown
 
 
 def test_map_keeps_up_with_a_new_host_a_changed_link_and_a_death():
