@@ -27,7 +27,7 @@ constexpr std::string_view opening = R"(<?xml version="1.0"?>
     <prop id="network/model" value="CM02"/>
     <prop id="network/crosstraffic" value="0"/>
     <prop id="network/TCP-gamma" value="1e15"/>
-    <prop id="precision/work-amount" value="1e-9"/>
+    <prop id="maxmin/precision" value="1e-9"/>
   </config>
   <zone id="isobar grid" routing="Full">
 )";

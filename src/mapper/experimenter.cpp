@@ -10,6 +10,8 @@ namespace {
 constexpr Bandwidth guessed_rate = megabits(50);
 constexpr Bandwidth fast = megabits(2000);  // Beyond this, a few milliseconds hold enough packets.
 constexpr Bytes enough_to_count{120'000};
+constexpr Seconds long_path = 5ms;
+constexpr unsigned long_path_streams = 4;
 constexpr unsigned most_streams = 16;
 constexpr int most_repeats = 3;
 
@@ -46,12 +48,13 @@ bool all_kept_pace(const Outcome& outcome) {
 
 }  // namespace
 
-Experiment timed_for(Seconds round_trip, Bandwidth rate) {
+Experiment timed_for(Seconds round_trip, Bandwidth rate, unsigned streams) {
   const double haste = rate > fast ? 0.5 : 1;
   const Seconds ramp = std::max<Seconds>(
-      haste * 25ms, 1.25 * network::slow_start_time(rate, round_trip) + 2 * round_trip);
+      haste * 25ms,
+      1.25 * network::slow_start_time(rate * (1.0 / streams), round_trip) + 2 * round_trip);
   const Seconds window = std::clamp<Seconds>(enough_to_count / rate, haste * 55ms, 2s);
-  Experiment experiment{.window = std::max(window, 3 * round_trip)};
+  Experiment experiment{.window = std::max(window, 3 * round_trip), .streams = streams};
   experiment.shortest = ramp + experiment.window;
   experiment.longest = std::min<Seconds>(4 * experiment.shortest + 10 * round_trip, 30s);
   experiment.shortest = std::min(experiment.shortest, experiment.longest);
@@ -61,16 +64,13 @@ Experiment timed_for(Seconds round_trip, Bandwidth rate) {
 bool improve(Experiment& experiment, const Observation& observation, Seconds round_trip) {
   // One stall makes a rate look tiny, so the window grows by steps.
   const Bandwidth slowest_believed = enough_to_count / (4 * experiment.window);
-  const Experiment fitted =
-      timed_for(round_trip, std::max(total_rate(observation), slowest_believed));
+  const Experiment fitted = timed_for(
+      round_trip, std::max(total_rate(observation), slowest_believed), experiment.streams);
   const bool more_streams = observation.wants_streams && experiment.streams < most_streams;
   const bool too_few_packets = fitted.window > 1.5 * experiment.window;
-  // A queue forms only once the flows are up to speed, and listeners stop at `shortest`.
-  const bool listened_early = !experiment.listeners.empty() && round_trip > 5ms &&
-                              observation.duration > experiment.shortest + 2 * round_trip;
-  if (observation.is_steady && !more_streams && !too_few_packets && !listened_early) return false;
+  if (observation.is_steady && !more_streams && !too_few_packets) return false;
 
-  if (more_streams) experiment.streams *= 4;
+  if (more_streams) experiment.streams = std::min(4 * experiment.streams, most_streams);
   const double stretch = observation.is_steady || more_streams ? 1 : 1.6;
   experiment.window = std::min<Seconds>(std::max(fitted.window, stretch * experiment.window), 10s);
   experiment.shortest =
@@ -87,8 +87,10 @@ Experiment Experimenter::plan(Trial trial) const {
   Bandwidth total;
   for (const Flow& flow : trial.flows) total += flow.pace.is_limited() ? flow.pace : guessed_rate;
   const Seconds round_trip = longest_round_trip(chart_.map(), trial.flows);
-  Experiment experiment =
-      timed_for(round_trip, total * (1 / static_cast<double>(trial.flows.size())));
+  // On a long path a lone stream leaves no queue to hear, and is slow to recover from a loss.
+  const std::size_t flows = trial.flows.size();
+  const unsigned streams = round_trip > long_path ? (long_path_streams + flows - 1) / flows : 1;
+  Experiment experiment = timed_for(round_trip, total * (1 / static_cast<double>(flows)), streams);
   if (hears()) {
     experiment.listeners = std::move(trial.listeners);
     std::ranges::sort(experiment.listeners);
@@ -117,6 +119,10 @@ Outcome Experimenter::settle(Experiment experiment, Observation observation, boo
     observation = observe({&experiment, 1}).front();
   }
   Outcome outcome = outcome_of(experiment, observation);
+  // Where queues have been heard before, silence on a long path more likely means too few streams.
+  if (heard_ > 0 && round_trip > long_path && !experiment.listeners.empty() && !outcome.queue()) {
+    observation.wants_streams = true;
+  }
   const auto is_firm = [&] {
     return all_kept_pace(outcome) || observation.busy_host || (is_rough && outcome.queue());
   };

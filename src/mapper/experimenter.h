@@ -43,7 +43,7 @@ class Experimenter {
 };
 
 /// How long to send on a path whose total rate is about `rate`.
-Experiment timed_for(Seconds round_trip, Bandwidth rate);
+Experiment timed_for(Seconds round_trip, Bandwidth rate, unsigned streams = 1);
 
 /// Changes the experiment if its observation calls for another try, and says whether it did.
 bool improve(Experiment& experiment, const Observation& observation, Seconds round_trip);

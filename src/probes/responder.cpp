@@ -14,12 +14,11 @@ constexpr Seconds longest_silence = 10min;
 
 void swallow(int socket, const std::weak_ptr<Responder::Admission>& admission,
              const std::stop_token& stop) {
-  constexpr int batch = 64 << 10;
   constexpr std::size_t most = 16 << 20;
-  os::try_option(socket, SOL_SOCKET, SO_RCVLOWAT, batch);
   pollfd ready{socket, POLLIN, 0};
   while (!stop.stop_requested() && !admission.expired()) {
-    // MSG_TRUNC drops the bytes without copying them.
+    // MSG_TRUNC drops the bytes without copying them. SO_RCVLOWAT would save wake-ups, but keeps
+    // the receive window from growing.
     const ssize_t count = ::recv(socket, nullptr, most, MSG_TRUNC);
     if (count == 0 || (count < 0 && errno != EAGAIN)) return;
     if (count < 0) os::poll_until({&ready, 1}, os::now() + 200ms);
