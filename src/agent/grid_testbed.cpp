@@ -111,7 +111,8 @@ void GridTestbed::meet(std::span<const Path> paths) {
   for (const auto& [host, report] : exchange(orders, meeting_patience)) {
     for (int i = 0; i < orders[host].meet_size(); ++i) {
       const HostIndex peer = orders[host].meet(i).number();
-      if (!(met_[{host, peer}] = time_at(report.round_trips_s(), i))) silent.insert(peer);
+      met_[{host, peer}] = time_at(report.round_trips_s(), i);
+      if (!met_[{host, peer}]) silent.insert(peer);
     }
   }
   read_clocks(silent, true);

@@ -46,7 +46,7 @@ class Pinger {
   std::vector<std::optional<Seconds>> meet(std::span<const Target> targets,
                                            const std::stop_token& stop);
   /// Pings once before `start`, and then during the later part of the `length` that follows it.
-  std::vector<Rise> listen(std::span<const PeerNumber> peers, Instant start, Seconds length,
+  std::vector<Rise> listen(std::span<const PeerNumber> numbers, Instant start, Seconds length,
                            const std::stop_token& stop);
   /// The fraction of packets to the peer that do not arrive.
   double count_loss(PeerNumber number, const std::stop_token& stop);
