@@ -102,7 +102,6 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a crash
   const std::uint64_t seed =
       isobar::parse_number<std::uint64_t>(argc > 1 ? argv[1] : "").value_or(1);
   const std::string_view only = argc > 2 ? argv[2] : "";
-  std::setbuf(stdout, nullptr);
   if (only != "scale") isobar::test::compare_shapes(seed);
   if (only != "shapes") isobar::test::scale_up(seed);
 }

@@ -68,9 +68,13 @@ std::vector<mapper::Allowance> allowances_of(const wire::Survey& request) {
   return allowances;
 }
 
-std::size_t count_missing(const network::Map& map, const network::Map& from) {
-  return std::ranges::count_if(map.hosts,
-                               [&](const network::MapHost& host) { return !from.find(host.name); });
+/// The hosts of the map that are still in the grid and were not asked to take part.
+std::size_t count_left_aside(const Core& core, const network::Map& map,
+                             const std::vector<std::string>& names) {
+  return std::ranges::count_if(core.hosts(), [&](const directory::Host& host) {
+    return host.may_answer() && map.find(host.record->name) &&
+           std::ranges::count(names, host.record->name) == 0;
+  });
 }
 
 void measure_path(GridTestbed& testbed, const Party& party, wire::ProbeResult& result) try {
@@ -178,10 +182,12 @@ Task<> serve_survey(Core& core, MapKeeper& maps, Stream& stream, const wire::Sur
   state.set_was_published(!result.exhausted &&
                           result.map.hosts.size() >= std::min<std::size_t>(2, names.size()));
   if (state.was_published()) {
-    const bool is_part = earlier && count_missing(result.map, *earlier) == 0 &&
-                         count_missing(*earlier, result.map) > 0;
-    if (earlier && !is_part)
-      state.set_unmapped_hosts(static_cast<std::uint32_t>(count_missing(*earlier, result.map)));
+    const std::size_t left_aside = earlier ? count_left_aside(core, *earlier, names) : 0;
+    const auto was_mapped = [&](const network::MapHost& host) {
+      return earlier->find(host.name).has_value();
+    };
+    const bool is_part = left_aside > 0 && std::ranges::all_of(result.map.hosts, was_mapped);
+    if (!is_part) state.set_unmapped_hosts(static_cast<std::uint32_t>(left_aside));
     const network::Map next = is_part ? mapper::merge(*earlier, result.map) : result.map;
     co_await maps.publish(next);
   }

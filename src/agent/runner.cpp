@@ -198,6 +198,7 @@ Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warra
     wire::post(stream, reply);
     co_return;
   }
+  wire::post(stream, wire::done());
   const CountedAsRunning counted{core, monitor};
   co_await job->run();
 }

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 
 #include <fmt/format.h>
 
 #include "base/host_list.h"
-#include "base/statistics.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "network/layout.h"
@@ -22,7 +20,6 @@ using network::Group;
 using network::Link;
 using network::Map;
 
-constexpr std::size_t most_hosts_drawn = 24;
 constexpr std::size_t most_blocks_named = 3;
 
 std::string age_of(const Link& link, WallTime now) {
@@ -69,48 +66,50 @@ std::string shared_links(const Map& map, WallTime now) {
   return table.text();
 }
 
-std::string host_links(const Map& map, WallTime now) {
-  std::vector<std::array<const Link*, 2>> own(map.hosts.size());
+/// A host's own links, out and in; null where none was observed.
+using OwnLinks = std::array<const Link*, 2>;
+
+std::vector<OwnLinks> own_links(const Map& map) {
+  std::vector<OwnLinks> own(map.hosts.size());
   for (const Link& link : map.links) {
     const auto cut = link.paths.as_cut(map.all());
     if (!cut || cut->side.size() > 1) continue;
-    if (cut->direction != Direction::in) own[cut->side.front()][0] = &link;
-    if (cut->direction != Direction::out) own[cut->side.front()][1] = &link;
+    const HostIndex host = cut->side.front();
+    if (cut->direction != Direction::in) own[host][0] = &link;
+    if (cut->direction != Direction::out) own[host][1] = &link;
     // Between just two hosts, one's way out is the other's way in.
-    if (map.hosts.size() == 2) own[1] = {own[0][1], own[0][0]};
+    if (own.size() == 2 && cut->direction != Direction::in) own[1 - host][1] = &link;
+    if (own.size() == 2 && cut->direction != Direction::out) own[1 - host][0] = &link;
   }
-  Table table{"llrrrrl", {"HOST", "SITE", "OUT", "IN", "CONFIDENCE", "AGE", "INTERFACE"}};
-  for (const Group& site : network::sites_of(map)) {
-    for (const HostIndex host : site.hosts.list()) {
-      std::vector<std::string> row{map.hosts[host].name, site.name};
-      const Link* weakest = nullptr;
-      for (const Link* link : own[host]) {
-        row.push_back(link == nullptr
-                          ? "not observed"
-                          : to_string(link->capacity) + (link->is_processor ? " (CPU)" : ""));
-        if (link != nullptr && (weakest == nullptr || link->confidence < weakest->confidence))
-          weakest = link;
-      }
-      if (weakest != nullptr) {
-        row.insert(row.end(),
-                   {percent(weakest->confidence), age_of(*weakest, now),
-                    weakest->detail + (own[host][0] == own[host][1] ? " (half duplex)" : "")});
-      }
-      table.add(std::move(row));
-    }
-  }
-  return table.text();
+  return own;
 }
 
-/// The median over a few of the paths; unlimited if there is none to tell by.
-Bandwidth typical_rate(const network::Router& router, const HostSet& from, const HostSet& to) {
-  std::vector<Bandwidth> rates;
-  for (const HostIndex source : from.list()) {
-    const HostSet others = to - HostSet{source};
-    if (!others.empty())
-      rates.push_back(router.rate({source, others.list()[rates.size() % others.size()]}));
+std::vector<std::string> host_row(const network::MapHost& host, const OwnLinks& links,
+                                  WallTime now) {
+  std::vector<std::string> row{host.name, host.site};
+  const Link* weakest = nullptr;
+  for (const Link* link : links) {
+    row.push_back(link == nullptr
+                      ? "not observed"
+                      : to_string(link->capacity) + (link->is_processor ? " (CPU)" : ""));
+    if (link != nullptr && (weakest == nullptr || link->confidence < weakest->confidence))
+      weakest = link;
   }
-  return rates.empty() ? Bandwidth::unlimited() : median(rates);
+  if (weakest != nullptr) {
+    row.insert(row.end(), {percent(weakest->confidence), age_of(*weakest, now),
+                           weakest->detail + (links[0] == links[1] ? " (half duplex)" : "")});
+  }
+  return row;
+}
+
+std::string host_links(const Map& map, WallTime now) {
+  const std::vector<OwnLinks> own = own_links(map);
+  Table table{"llrrrrl", {"HOST", "SITE", "OUT", "IN", "CONFIDENCE", "AGE", "INTERFACE"}};
+  for (const Group& site : network::sites_of(map)) {
+    for (const HostIndex host : site.hosts.list())
+      table.add(host_row(map.hosts[host], own[host], now));
+  }
+  return table.text();
 }
 
 }  // namespace
@@ -134,53 +133,6 @@ std::string map_to_text(const Map& map, WallTime now) {
   for (const Group& site : network::sites_of(map))
     sites.add({site.name, fold_host_list(map.names(site.hosts))});
   return sites.text() + "\n" + shared_links(map, now) + "\n" + host_links(map, now) + findings(map);
-}
-
-std::string heat_map(const Map& map) {
-  const bool by_host = map.hosts.size() <= most_hosts_drawn;
-  std::vector<Group> rows;
-  for (const Group& site : network::sites_of(map)) {
-    if (!by_host) rows.push_back(site);
-    for (const HostIndex host : by_host ? site.hosts.list() : std::vector<HostIndex>{}) {
-      rows.push_back({map.hosts[host].name, {host}});
-    }
-  }
-  if (map.links.empty()) return "";
-  const double slowest = std::ranges::min(map.links, {}, &Link::capacity).capacity.bits_per_second;
-  const double fastest = std::ranges::max(map.links, {}, &Link::capacity).capacity.bits_per_second;
-  const bool in_gigabits = slowest >= 1e9;
-
-  std::vector<std::string> headings{""};
-  for (const Group& column : rows)
-    headings.push_back(column.name.size() <= 5 ? column.name : std::to_string(headings.size()));
-  Table table{"l" + std::string(rows.size(), 'r'), headings};
-  const network::Router router{map};
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Group& from = rows[i];
-    std::vector<std::string> cells{headings[i + 1].find(from.name) == std::string::npos
-                                       ? fmt::format("{} {}", i + 1, from.name)
-                                       : from.name};
-    for (const Group& to : rows) {
-      const Bandwidth rate = typical_rate(router, from.hosts, to.hosts);
-      if (!rate.is_limited()) {
-        cells.emplace_back(".");
-        continue;
-      }
-      constexpr std::array red_to_green{203, 209, 215, 221, 227, 191, 155, 119};
-      const double heat =
-          std::log(rate.bits_per_second / fastest) / std::log(std::min(slowest / fastest, 0.25));
-      const int colour =
-          red_to_green[std::lround((1 - std::clamp(heat, 0.0, 1.0)) * (red_to_green.size() - 1))];
-      const double value = rate.bits_per_second / (in_gigabits ? 1e9 : 1e6);
-      const bool inferred = by_host && !map.was_measured({from.hosts.front(), to.hosts.front()});
-      cells.push_back(styled(fmt::format("{:>4}", fmt::format("{}{:.{}f}", inferred ? "~" : "",
-                                                              value, value < 9.95 ? 1 : 0)),
-                             fmt::format("30;48;5;{}", colour)));
-    }
-    table.add(std::move(cells));
-  }
-  return fmt::format("{}/s from row to column{}\n{}", in_gigabits ? "Gbit" : "Mbit",
-                     by_host ? " (~ is inferred)" : "", table.text());
 }
 
 }  // namespace isobar::cli

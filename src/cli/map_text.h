@@ -9,9 +9,6 @@ namespace isobar::cli {
 /// Sites, shared links and hosts' own links, as tables.
 std::string map_to_text(const network::Map& map, WallTime now);
 
-/// The rate of every path; in a large grid, of the paths between sites.
-std::string heat_map(const network::Map& map);
-
 /// Outliers and remarks, a line each.
 std::string findings(const network::Map& map);
 

@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/heat_map.h"
 #include "cli/map_text.h"
 #include "cli/terminal.h"
 #include "client/client.h"
@@ -76,6 +77,13 @@ int survey(const SurveyOptions& options, Output output) {
   client.require(access::Right::measure);
   tell(describe_budget(request));
 
+  std::vector<std::string> dead;
+  for (const directory::Host& host : client.hosts()) {
+    if (named.empty() && host.state == directory::State::dead) dead.push_back(host.record->name);
+  }
+  if (!dead.empty())
+    tell(fmt::format("Listed as dead, and not surveyed: {}.", fold_host_list(dead)));
+
   const Instant start = os::now();
   const client::SurveyReport report = [&] {
     Progress progress;
@@ -99,9 +107,8 @@ int survey(const SurveyOptions& options, Output output) {
                       to_string(result.totals.sent), findings(result.map)));
   }
   if (report.unmapped_hosts > 0) {
-    tell(fmt::format(
-        "This replaced a map with {}; `isobar survey --update` adds any that are alive.",
-        counted(report.unmapped_hosts, "other host")));
+    tell(fmt::format("This replaced a map with {}; `isobar survey --update` adds them again.",
+                     counted(report.unmapped_hosts, "other host")));
   }
   return tell_shortfalls(report) ? 1 : 0;
 }

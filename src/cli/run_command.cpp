@@ -85,8 +85,8 @@ int run(const RunOptions& options, Output output) {
       emit_lines(record.host, true, record.errors, true);
     }
     if (const std::optional<Error>& failure = record.failure) {
-      const bool names_host =
-          failure->cause().find(record.host) != std::string::npos && record.host.size() > 1;
+      const bool names_host = failure->cause().starts_with(record.host + " ") ||
+                              failure->cause().find(" " + record.host + ":") != std::string::npos;
       tell("isobar: " +
            printable(names_host ? failure->what() : failure->within(record.host).what()));
     } else if (record.status != 0 && !is_alone) {

@@ -85,7 +85,7 @@ class Client {
   std::unique_ptr<Link> link_;
 };
 
-/// Gives the home the credentials that the token stands for, and returns the user's name.
-std::string login(const Home& home, std::string_view token);
+/// Gives the home the credentials that the token in `text` stands for, and returns the user's name.
+std::string login(const Home& home, std::string_view text);
 
 }  // namespace isobar::client

@@ -44,12 +44,11 @@ Link::Link(Home home) : home_{std::move(home)} {
             : fmt::format("the agent of {} is not running, and it has no credentials", where),
         "start one with `isobar agent`, or run `isobar login TOKEN`"};
   }
-  tls_.emplace(credentials_->authority(), &*credentials_);
-  loop_.run_until_done(connect_remotely());
+  loop_.run_until_done(connect_remotely(tls_.emplace(credentials_->authority(), &*credentials_)));
 }
 
-Task<> Link::connect_remotely() try {
-  connection_ = co_await transport::dial(loop_, tls_.value(), load_contacts(home_), nullptr);
+Task<> Link::connect_remotely(const transport::TlsContext& tls) try {
+  connection_ = co_await transport::dial(loop_, tls, load_contacts(home_), nullptr);
 } catch (const Error& error) {
   throw Error{ErrorCode::no_agent,
               fmt::format("no agent runs in {}, and no other answers ({})",
@@ -79,7 +78,7 @@ const KeyId& Link::authority() {
   return authority_;
 }
 
-const access::Identity& Link::user(access::Right needed) {
+const transport::Credentials& Link::credentials(access::Right needed) {
   if (!credentials_) credentials_ = load_credentials(home_.credentials_file());
   if (!credentials_) {
     throw Error{
@@ -90,7 +89,11 @@ const access::Identity& Link::user(access::Right needed) {
             "run `isobar login TOKEN` with a token from `isobar invite --user NAME --rights {}`",
             to_string(needed))};
   }
-  if (!user_) user_ = credentials_->identity();
+  return *credentials_;
+}
+
+const access::Identity& Link::user(access::Right needed) {
+  if (!user_) user_ = credentials(needed).identity();
   access::check_right(*user_, needed);
   return *user_;
 }
@@ -100,7 +103,7 @@ wire::Warrant Link::sign(const wire::Claim& claim, access::Right needed,
   const KeyId own = user(needed).key;
   // The home's own agent runs as this user and could read the key anyway. No other may relay.
   const bool agent_carries = !tls_ || claim.has_measure();
-  return wire::sign(claim, credentials_.value(), agent_carries ? agent() : own, targets,
+  return wire::sign(claim, credentials(needed), agent_carries ? agent() : own, targets,
                     os::wall_now());
 }
 

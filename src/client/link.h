@@ -38,7 +38,8 @@ class Link {
   wire::Reply ask(const directory::Host* host, const wire::Request& request);
 
  private:
-  Task<> connect_remotely();
+  const transport::Credentials& credentials(access::Right needed);
+  Task<> connect_remotely(const transport::TlsContext& tls);
 
   Home home_;
   transport::Loop loop_;

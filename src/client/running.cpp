@@ -13,6 +13,7 @@
 namespace isobar::client {
 namespace {
 
+constexpr Seconds start_patience = 10s;
 constexpr Seconds signal_patience = 2s;
 
 /// Blocks until there is input, or until the process is winding up.
@@ -74,8 +75,10 @@ class Run {
       remote.stream =
           std::make_unique<transport::Stream>(co_await link_.open(remote.host, request));
       changed_.notify();
-      while (!remote.has_ended) {
-        const wire::Reply reply = co_await wire::next_reply(*remote.stream);
+      // The first reply says that the command has started. After that it may be silent for ever.
+      for (Instant deadline = os::now() + start_patience; !remote.has_ended;
+           deadline = transport::never) {
+        const wire::Reply reply = co_await wire::next_reply(*remote.stream, deadline);
         co_await on_reply(index, reply);
       }
     } catch (const Error& error) {

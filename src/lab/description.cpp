@@ -1,6 +1,7 @@
 #include "lab/description.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include <fmt/format.h>
@@ -151,7 +152,7 @@ class Reader {
                   .loss = section.get("loss", 0.0, "a fraction, such as 0.01"),
                   .is_half_duplex = section.flag("half_duplex", false)};
     link.reverse_rate = section.rate("reverse_rate", link.rate);
-    if (!(link.loss >= 0 && link.loss < 1))
+    if (std::isnan(link.loss) || link.loss < 0 || link.loss >= 1)
       reject(node, "loss is not below 1", "write a fraction, such as 0.01 for 1%");
     if (link.is_half_duplex && link.reverse_rate != link.rate)
       reject(node, "a half-duplex link has one rate", "remove reverse_rate");

@@ -20,7 +20,7 @@ void DelayOracle::record(const Outcome& outcome) {
   if (!outcome.is_steady) return;
   const auto total = [&](const Outcome& fill) {
     const auto waiting = std::ranges::count_if(
-        fill.rises, [&](const auto& rise) { return crosses(rise.first) == true; });
+        fill.rises, [&](const auto& rise) { return crosses(rise.first).value_or(false); });
     return sum(fill.rates) + fill.listener_load * static_cast<double>(waiting);
   };
   fills_.push_back(outcome);

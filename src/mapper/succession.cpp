@@ -48,7 +48,8 @@ Map merge(Map whole, const Map& part) {
   Random random{Seed{}};
   for (Link& link : whole.links) {
     const auto same = std::ranges::find(fresh.links, link.id, &Link::id);
-    Bandwidth seen = same == fresh.links.end() ? Bandwidth{} : same->samples.back();
+    const bool is_newer = same != fresh.links.end() && same->measured_at > link.measured_at;
+    Bandwidth seen = is_newer ? same->capacity : Bandwidth{};
     for (const Path path : sample_paths(link.paths.among(surveyed), 16, random)) {
       const Bandwidth rate = router.rate(path);
       if (rate.is_limited() && rate > link.capacity * (1 + link.spread))

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 #include <ranges>
+#include <utility>
 
 #include "os/machine.h"
 

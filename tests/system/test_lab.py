@@ -157,6 +157,8 @@ def test_map_keeps_up_with_a_new_host_a_changed_link_and_a_death():
                        check=False)
         assert done.returncode == 1 and "n5 was left out" in done.stderr
         assert len(json.loads(done.stdout)["paths"]) == 20
+        assert len(lab.json("map")["hosts"]) == 5
+        assert len(lab.json("survey", "n[1-3]")["paths"]) == 6 and len(lab.json("map")["hosts"]) == 5
     newcomer.wait()
 
 
