@@ -78,9 +78,11 @@ void time_cost(const network::Map& map, Random& random) {
 }
 
 void scale_up(std::uint64_t seed) {
+  constexpr std::size_t most_hosts_by_rates = 300;  // Beyond this, one run takes minutes.
   fmt::print("Trees of sites of 10 hosts, three branches to a router\n");
   for (const bool has_queues : {true, false}) {
     for (const std::size_t hosts : {30, 100, 300, 1000}) {
+      if (!has_queues && hosts > most_hosts_by_rates) continue;
       const Run run = survey_once(Shape::deep_tree, hosts, hosts / 10, has_queues, {seed});
       const auto count = static_cast<double>(hosts);
       fmt::print(

@@ -17,7 +17,7 @@ constexpr std::size_t margin = 24;
 constexpr std::size_t arc_step = 16;
 
 constexpr std::string_view style = R"(<style>
-text { font: 14px sans-serif; fill: #1f2933; dominant-baseline: middle }
+text { font: 14px sans-serif; fill: #1f2933 }
 .group { font-weight: bold } .rate { fill: #52606d } .span { fill: #b3261e; font-size: 12px }
 path { fill: none; stroke: #9aa5b1; stroke-width: 1.5 } path.span { fill: none; stroke: #b3261e }
 </style>
@@ -27,7 +27,7 @@ path { fill: none; stroke: #9aa5b1; stroke-width: 1.5 } path.span { fill: none; 
 std::size_t y_of(std::size_t row) { return margin + row * row_height; }
 
 std::string text_at(std::size_t x, std::size_t y, std::string_view kind, std::string_view text) {
-  return fmt::format("<text x=\"{}\" y=\"{}\" class=\"{}\">{}</text>\n", x, y, kind,
+  return fmt::format("<text x=\"{}\" y=\"{}\" dy=\"0.35em\" class=\"{}\">{}</text>\n", x, y, kind,
                      escape_xml(text));
 }
 

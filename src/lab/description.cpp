@@ -61,9 +61,11 @@ class Section {
   Bandwidth rate(std::string_view key, Bandwidth fallback) const {
     return parsed(key, fallback, parse_rate);
   }
-  std::string name(std::string_view key, std::string fallback) const {
-    return parsed(key, std::move(fallback),
-                  [&](const std::string& text) { return check_name(text, key), text; });
+  std::string name(std::string_view key, std::string_view kind, std::string fallback = "") const {
+    return parsed(key, std::move(fallback), [&](const std::string& text) {
+      check_name(text, kind);
+      return text;
+    });
   }
 
   const toml::array& list(std::string_view key) const {
@@ -84,9 +86,9 @@ class Reader {
   Description read(const toml::table& file) {
     const Section top{
         file, {"name", "host_rate", "queue", "congestion", "block_udp", "site", "link", "host"}};
-    lab_.name = top.name("name", lab_.name);
+    lab_.name = top.name("name", "lab", lab_.name);
     lab_.queue = top.parsed("queue", lab_.queue, parse_time);
-    lab_.congestion = top.name("congestion", "");
+    lab_.congestion = top.name("congestion", "congestion control");
     lab_.blocks_udp = top.flag("block_udp", false);
     for (const toml::node& site : top.list("site"))
       read_site(site, top.rate("host_rate", Bandwidth::unlimited()));
@@ -119,7 +121,7 @@ class Reader {
 
   void read_site(const toml::node& node, Bandwidth default_rate) {
     const Section section{node, {"name", "hosts", "host_rate"}};
-    SiteSpec site{section.name("name", "")};
+    SiteSpec site{section.name("name", "site")};
     if (site.name.empty()) reject(node, "the site has no name", "add name = \"...\"");
     claim(node, site.name);
     const Bandwidth rate = section.rate("host_rate", default_rate);
@@ -163,7 +165,7 @@ class Reader {
 
   void read_host(const toml::node& node) {
     const Section section{node, {"name", "rate", "send_rate", "receive_rate", "agent"}};
-    const std::string name = section.name("name", "");
+    const std::string name = section.name("name", "host");
     for (SiteSpec& site : lab_.sites) {
       const auto host = std::ranges::find(site.hosts, name, &HostSpec::name);
       if (host == site.hosts.end()) continue;

@@ -116,13 +116,12 @@ class Agents {
 int run_lab(const Description& lab, const std::vector<std::string>& command) {
   const os::path door_name = door_of(lab.name, ::geteuid());
   std::optional<os::Fd> door;
-  const auto status = create_sandbox([&] {
+  create_sandbox([&] {
     door = os::listen_locally(door_name);
     if (door || !command.empty()) return;
     throw Error{ErrorCode::busy, fmt::format("a lab named {} is already up", quoted(lab.name)),
                 "stop it, or give this one another name = \"...\""};
   });
-  if (status) return *status;
 
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
   wire_up(lab);
@@ -151,7 +150,7 @@ int run_in_lab(const std::string& lab, const std::string& host, std::vector<std:
       throw Error{ErrorCode::not_found, fmt::format("you have no lab named {} up", quoted(lab)),
                   "start one with `isobar lab up FILE`, or name it with --lab"};
     }
-    if (const auto status = enter_sandbox(os::peer_process(door->get()).pid)) return *status;
+    enter_sandbox(os::peer_process(door->get()).pid);
   }
   become(host);
   execution::replace_process(std::move(command));

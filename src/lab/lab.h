@@ -5,7 +5,7 @@
 
 #include "lab/description.h"
 
-// Both calls fork, and return an exit status in several processes. Each must then exit with it.
+// Both calls go on in a child process, so the program must have no other thread yet.
 namespace isobar::lab {
 
 /// Builds the lab and starts its agents. With a command, runs that on the first host and ends;

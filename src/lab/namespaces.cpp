@@ -71,11 +71,8 @@ void extend_path() {
   if (!path.starts_with(own)) ::setenv("PATH", (own + path + ":/usr/sbin:/sbin").c_str(), 1);
 }
 
-}  // namespace
-
-os::path folder_of(const std::string& host) { return os::path{lab_root} / "hosts" / host; }
-
-std::optional<int> fork_and_wait() {
+/// Returns only in the child, which dies with its parent.
+void continue_in_child() {
   sigset_t handled{};
   sigset_t old{};
   for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT})
@@ -85,7 +82,7 @@ std::optional<int> fork_and_wait() {
   if (child == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     ::sigprocmask(SIG_SETMASK, &old, nullptr);
-    return std::nullopt;
+    return;
   }
   while (true) {
     siginfo_t info{};
@@ -94,26 +91,30 @@ std::optional<int> fork_and_wait() {
     if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL) ::kill(child, number);
     int status = 0;
     for (pid_t ended = 0; (ended = ::waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (ended == child) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+      if (ended == child) ::_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
     }
   }
 }
 
-std::optional<int> create_sandbox(const std::function<void()>& before_leaving) {
+}  // namespace
+
+os::path folder_of(const std::string& host) { return os::path{lab_root} / "hosts" / host; }
+
+void create_sandbox(const std::function<void()>& before_leaving) {
   if (::geteuid() != 0 || ::unshare(CLONE_NEWPID) < 0) {
     become_root_of_new_user_namespace();
     allowed(::unshare(CLONE_NEWPID), "make a process namespace");
   }
-  if (const auto status = fork_and_wait()) return status;
+  continue_in_child();
   before_leaving();
   allowed(::unshare(CLONE_NEWNS | CLONE_NEWNET), "make mount and network namespaces");
   prepare_file_system();
   extend_path();
   // The first process of a namespace has to reap orphans, so the work goes to its child.
-  return fork_and_wait();
+  continue_in_child();
 }
 
-std::optional<int> enter_sandbox(pid_t first_process) {
+void enter_sandbox(pid_t first_process) {
   const os::path theirs = fmt::format("/proc/{}/ns", first_process);
   std::error_code gone;
   const os::path folder = std::filesystem::current_path(gone);
@@ -127,7 +128,7 @@ std::optional<int> enter_sandbox(pid_t first_process) {
   for (const os::Fd& each : namespaces) os::check(::setns(each.get(), 0), "enter the lab");
   std::filesystem::current_path(folder, gone);
   extend_path();
-  return fork_and_wait();
+  continue_in_child();
 }
 
 bool is_in_sandbox() { return ::access(lab_root, F_OK) == 0; }

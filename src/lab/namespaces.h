@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 
 #include "os/files.h"
@@ -13,16 +12,15 @@ namespace isobar::lab {
 /// Where a host's private folder is seen from anywhere in the lab.
 os::path folder_of(const std::string& host);
 
-/// Forks. The child gets nothing back, and dies with its parent. The parent passes signals on, and
-/// gets the child's exit status.
-std::optional<int> fork_and_wait();
+// The next two return in a child process. The caller's own process stays behind, passes signals on,
+// and exits with the child's status.
 
-/// Moves into new user, process, mount and network namespaces, by way of fork_and_wait().
-/// `before_leaving` runs in the lab's first process while it is still on the outer network.
-std::optional<int> create_sandbox(const std::function<void()>& before_leaving);
+/// Moves into new user, process, mount and network namespaces. `before_leaving` runs in the lab's
+/// first process while it is still on the outer network.
+void create_sandbox(const std::function<void()>& before_leaving);
 
-/// Joins the sandbox of that process, by way of fork_and_wait().
-std::optional<int> enter_sandbox(pid_t first_process);
+/// Joins the sandbox of that process.
+void enter_sandbox(pid_t first_process);
 bool is_in_sandbox();
 
 void create_network(const std::string& name);
