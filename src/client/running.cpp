@@ -49,6 +49,7 @@ class Run {
     run->link_.loop().spawn(forward_input(run));
     run->link_.loop().spawn(forward_signals(run));
     co_await run->link_.loop().all(std::move(tasks));
+    run->signals_.cancel();
     run->signals_.clear();
   }
 
@@ -152,7 +153,10 @@ class Run {
 
   static Task<> forward_signals(std::shared_ptr<Run> run) {
     while (true) {
-      const int number = co_await run->signals_.async_wait(asio::use_awaitable);
+      asio::error_code cancelled;
+      const int number =
+          co_await run->signals_.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+      if (cancelled) co_return;
       const bool confirmed = co_await run->forward(number == SIGTSTP ? SIGSTOP : number);
       if (number == SIGTSTP) {
         std::raise(SIGSTOP);
