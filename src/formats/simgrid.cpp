@@ -19,7 +19,8 @@ using network::Path;
 constexpr Seconds local_round_trip = 2ms;
 
 // Capacities are measured goodput, so SimGrid must not discount them again, nor cap windows. Its
-// solver weighs flows by latency, and by default takes a LAN's for zero.
+// solver weighs flows by latency, and by default takes a LAN's for zero. Its lazy updates
+// (in 3.32) end some of these flows too early.
 constexpr std::string_view opening = R"(<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <platform version="4.1">
@@ -27,6 +28,7 @@ constexpr std::string_view opening = R"(<?xml version="1.0"?>
     <prop id="network/model" value="CM02"/>
     <prop id="network/crosstraffic" value="0"/>
     <prop id="network/TCP-gamma" value="1e15"/>
+    <prop id="network/optim" value="Full"/>
     <prop id="maxmin/precision" value="1e-9"/>
   </config>
   <zone id="isobar grid" routing="Full">
