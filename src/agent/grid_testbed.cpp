@@ -5,8 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "probes/goodput.h"
+#include "base/statistics.h"
 #include "probes/pinger.h"
+#include "probes/sender.h"
 
 namespace isobar::agent {
 namespace {
@@ -192,6 +193,8 @@ Observation GridTestbed::observe(const Experiment& experiment, const Plan& plan,
     observation.flows[i].rate = goodput.rates[i];
     if (failed || goodput.rates[i] == Bandwidth{}) doubtful.insert(experiment.flows[i].path.to);
   }
+  // The kernel's counters are coarse, and other programs move them too.
+  if (sum(goodput.rates) < probes::cheap_rate) observation.busy_host.reset();
   read_clocks(doubtful, true);
   if (failed) {
     throw mapper::HostLost{failed->to,

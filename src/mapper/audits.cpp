@@ -29,6 +29,21 @@ bool Auditor::audit(const std::vector<Path>& paths) {
   return explain(bench_, outcome);
 }
 
+bool Auditor::audit_edge(const network::Cut& cut) {
+  const Chart& chart = bench_.chart;
+  // A shortfall that could not be traced gets another try, with other flows.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    Load load{chart};
+    load.fill(sample_paths(PathSet::of(cut, chart.hosts()), 4 * most_edge_flows, bench_.random),
+              std::min(most_edge_flows, most_flows_));
+    const Outcome outcome = challenge(bench_, load.paths());
+    if (explain(bench_, outcome)) return true;
+    cleared_edges_[{cut.side, cut.direction}] = sum(outcome.rates);
+    if (outcome.busy_host || chart.unexplained(outcome).empty()) break;
+  }
+  return false;
+}
+
 bool Auditor::audit_site_edges() {
   const Chart& chart = bench_.chart;
   bool changed = false;
@@ -37,15 +52,7 @@ bool Auditor::audit_site_edges() {
       const network::Cut cut{site, direction};
       if (site.size() == 1 || site == chart.hosts() || chart.find(cut) != nullptr) continue;
       if (cleared_edges_.contains({site, direction})) continue;
-      Load load{chart};
-      load.fill(sample_paths(PathSet::of(cut, chart.hosts()), 4 * most_edge_flows, bench_.random),
-                std::min(most_edge_flows, most_flows_));
-      const Outcome outcome = challenge(bench_, load.paths());
-      if (explain(bench_, outcome)) {
-        changed = true;
-      } else {
-        cleared_edges_[{site, direction}] = sum(outcome.rates);
-      }
+      changed = audit_edge(cut) || changed;
     }
   }
   return changed;

@@ -21,6 +21,7 @@ class Auditor {
 
  private:
   bool audit(const std::vector<Path>& paths);
+  bool audit_edge(const network::Cut& cut);
   bool audit_site_pairs();
   bool audit_at_random();
   std::vector<Path> random_pairs(const HostSet& hosts, bool both_ways);

@@ -80,8 +80,10 @@ void Chart::add(network::PathSet paths, Evidence evidence, const Outcome& filled
     }
   }
   link->confidence = std::max(link->confidence, confidence_of(evidence));
-  // With no queue to show that it was full, TCP may simply not have found its capacity yet.
-  const bool is_firm = filled.is_steady && link->samples.empty() && evidence != Evidence::assumed;
+  // With no queue to show that it was full, TCP may simply not have found its capacity yet. And the
+  // flows that found a shared link may have been held back by a narrower one further on.
+  const bool is_firm = filled.is_steady && link->samples.empty() && evidence != Evidence::assumed &&
+                       network::is_private(*link, hosts_);
   if (!is_firm && !filled.busy_host) doubted_.insert(link->id);
   link->is_processor = filled.busy_host.has_value();
   add_sample(static_cast<LinkIndex>(link - map_.links.begin()), load);

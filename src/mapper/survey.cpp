@@ -71,8 +71,8 @@ class Surveyor {
   }
 
   void explore() {
-    Auditor auditor{bench()};
     for (int round = 0; round < 2; ++round) {
+      Auditor auditor{bench()};
       find_host_links(bench(), chart_.hosts());
       // A network that keeps changing under the survey must not hold it for ever.
       for (std::size_t pass = 0; pass < 12 + chart_.hosts().size(); ++pass) {
@@ -81,10 +81,10 @@ class Surveyor {
         }
         if (!auditor.find_more()) break;
       }
+      chart_.edit().unobserved = auditor.unobserved();
       if (!settle_doubts()) break;
     }
     drop_links_that_never_bind();
-    chart_.edit().unobserved = auditor.unobserved();
   }
 
   /// Returns whether a link turned out wider, since it may then have hidden another.
@@ -97,7 +97,7 @@ class Surveyor {
     for (const std::uint32_t id : chart_.take_doubts()) {
       const Bandwidth before = capacity_of(id);
       remeasure(bench(), id);
-      has_widened = has_widened || capacity_of(id) > before * 1.1;
+      has_widened = has_widened || capacity_of(id) > before * 1.05;
     }
     chart_.take_doubts();
     return has_widened;

@@ -19,7 +19,6 @@ namespace {
 
 constexpr std::size_t payload_size = 1 << 20;
 constexpr Seconds long_path = 5ms;
-constexpr Bandwidth cheap_rate = megabits(300);  // Too little to keep a processor busy.
 
 /// Random, so that no link can compress it. Sent from the page cache, with no copy.
 int payload() {

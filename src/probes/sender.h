@@ -9,6 +9,9 @@
 
 namespace isobar::probes {
 
+/// Too little to keep a processor busy.
+inline constexpr Bandwidth cheap_rate = megabits(500);
+
 struct FlowPlan {
   os::Address to;
   Ticket ticket;
