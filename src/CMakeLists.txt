@@ -48,11 +48,12 @@ isobar_folder(agent ASIO USES client execution leases placement probes sensors s
 isobar_folder(client ASIO USES placement wire)
 
 isobar_folder(lab USES client execution)
-isobar_folder(cli USES agent client formats lab)
+isobar_folder(cli USES agent client formats lab LIBRARIES CLI11::CLI11)
+set_property(SOURCE cli/grammar.cpp PROPERTY COMPILE_DEFINITIONS ISOBAR_VERSION="${PROJECT_VERSION}")
 
 add_executable(isobar cli/main.cpp)
-target_link_libraries(isobar PRIVATE isobar_cli CLI11::CLI11)
-target_compile_definitions(isobar PRIVATE ISOBAR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(isobar PRIVATE isobar_cli)
 if(ISOBAR_STATIC)
   target_link_options(isobar PRIVATE -static)
 endif()
+include(${PROJECT_SOURCE_DIR}/cmake/sensing.cmake)

@@ -60,7 +60,7 @@ class Agent {
                         handler(false)},
               .warrants = wire::WarrantReader{enrolment.credentials.authority()}},
         responder_{loop_, std::move(ports.udp)},
-        monitor_{core_, responder_, home.root()},
+        monitor_{core_, responder_, home},
         gossiper_{core_, maps_, home},
         issuer_{core_, enrolment.issuer},
         listener_{core_,
@@ -128,7 +128,7 @@ class Agent {
       case Request::kHosts: return stream.send(core_.describe().SerializeAsString());
       case Request::kGetMap: return stream.send(maps_.reply());
       case Request::kPutMap: return maps_.serve_put(stream, request.put_map());
-      case Request::kHistory: return monitor_.serve_history(stream, request.history());
+      case Request::kSensing: return monitor_.serve(stream, request.sensing());
       case Request::kRun: return serve_run(core_, monitor_, stream, request.run());
       case Request::kProbe: return serve_probe(core_, maps_, stream, request.probe());
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());

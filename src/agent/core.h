@@ -25,6 +25,8 @@ struct Core {
 
   const directory::HostRecord& self() const { return membership.self(); }
   std::vector<directory::Host> hosts() const { return membership.hosts(os::now()); }
+  /// What this host senses now. Others hear of it once it differs enough.
+  void report(const directory::Status& status) { membership.on_status(status, os::now()); }
   /// Throws Error if the host is not in the directory.
   directory::Host host(const HostId& id) const;
   /// A stream to any live host, this one included.

@@ -18,8 +18,8 @@ double forecast_after(forecast::Forecaster& forecaster, double sample) {
 
 }  // namespace
 
-Monitor::Monitor(Core& core, const probes::Responder& responder, os::path disk_folder)
-    : core_{core}, responder_{responder}, disk_folder_{std::move(disk_folder)} {
+Monitor::Monitor(Core& core, const probes::Responder& responder, const client::Home& home)
+    : core_{core}, responder_{responder}, disk_folder_{home.root()} {
   status_.disk_free = sensors::free_space(disk_folder_);
   sample();  // Against zero, so the mean since boot stands in until the first period is over.
   report();
@@ -60,16 +60,18 @@ void Monitor::sample() {
 
 void Monitor::report() {
   status_.running = core_.running;
-  core_.membership.on_status(status_, os::now());
+  core_.report(status_);
 }
 
 void Monitor::record() {
   const double cpu = sum(unrecorded_cpu_) / static_cast<double>(unrecorded_cpu_.size());
   unrecorded_cpu_.clear();
   core_.store.submit([cpu, status = status_, now = os::wall_now()](store::Tables& tables) {
-    tables.add_sample("cpu_available", {now, cpu});
-    tables.add_sample("memory_free_bytes", {now, static_cast<double>(status.memory_free.count)});
-    tables.add_sample("disk_free_bytes", {now, static_cast<double>(status.disk_free.count)});
+    tables.history().add_sample("cpu_available", {now, cpu});
+    tables.history().add_sample("memory_free_bytes",
+                                {now, static_cast<double>(status.memory_free.count)});
+    tables.history().add_sample("disk_free_bytes",
+                                {now, static_cast<double>(status.disk_free.count)});
   });
 }
 
@@ -85,7 +87,10 @@ Task<> Monitor::sample_forever() {
     report();
     if (count % samples_per_record == 0) record();
     if (count % samples_per_pruning == 0)
-      core_.store.submit([](store::Tables& tables) { tables.prune(os::wall_now()); });
+      core_.store.submit([](store::Tables& tables) {
+        tables.prune(os::wall_now());
+        tables.history().prune();
+      });
   }
 }
 
@@ -101,13 +106,14 @@ Task<> Monitor::watch_disk() {
   }
 }
 
-Task<> Monitor::serve_history(Stream& stream, const std::string& series) {
+Task<> Monitor::serve(Stream& stream, const wire::SensingRequest& request) {
+  const std::string& series = request.series();
   wire::Reply reply;
-  const store::Store::Work read = [&, history = reply.mutable_history()](store::Tables& tables) {
+  const store::Store::Work read = [&, history = reply.mutable_sensing()](store::Tables& tables) {
     if (series.empty()) {
-      for (const std::string& name : tables.series()) history->add_series(name);
+      for (const std::string& name : tables.history().series()) history->add_series(name);
     }
-    for (const store::Sample& sample : tables.samples(series)) {
+    for (const store::Sample& sample : tables.history().samples(series)) {
       history->add_times_s(wire::encode(sample.time));
       history->add_values(sample.value);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/core.h"
+#include "client/home.h"
 #include "forecast/forecaster.h"
 #include "probes/responder.h"
 #include "sensors/readings.h"
@@ -11,11 +12,11 @@ namespace isobar::agent {
 /// Reads the sensors every second, for the directory and for the stored history.
 class Monitor {
  public:
-  Monitor(Core& core, const probes::Responder& responder, os::path disk_folder);
+  Monitor(Core& core, const probes::Responder& responder, const client::Home& home);
 
   /// Tells the membership at once, as when a command starts or ends.
   void report();
-  Task<> serve_history(Stream& stream, const std::string& series);
+  Task<> serve(Stream& stream, const wire::SensingRequest& request);
 
  private:
   Task<> sample_forever();

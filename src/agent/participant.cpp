@@ -176,7 +176,7 @@ class Participant::Session {
     if (!sample.series().starts_with("to/") || !std::isfinite(sample.value())) return;
     core_.store.submit([series = printable(sample.series().substr(0, longest_series_name)),
                         point = store::Sample{os::wall_now(), sample.value()}](
-                           store::Tables& tables) { tables.add_sample(series, point); });
+                           store::Tables& tables) { tables.history().add_sample(series, point); });
   }
 
   Participant& owner_;

@@ -1,4 +1,4 @@
-// invite, login, hosts and history.
+// invite, login and hosts.
 #include <fmt/chrono.h>
 
 #include "base/text.h"
@@ -13,21 +13,18 @@ namespace {
 using client::Client;
 using client::Home;
 
-constexpr std::size_t shown_samples = 20;
-
 std::string state_cell(directory::State state) {
   return styled(to_string(state), state == directory::State::alive
                                       ? "32"
                                       : (state == directory::State::dead ? "31" : "33"));
 }
 
-std::string with_unit(std::string_view series, double value) {
-  if (series.ends_with("_bps")) return to_string(Bandwidth{value});
-  if (series.ends_with("_bytes")) return to_string(Bytes{static_cast<std::uint64_t>(value)});
-  return series.ends_with("_s") ? to_string(Seconds{value}) : fmt::format("{:.3g}", value);
-}
-
-}  // namespace
+struct InviteOptions {
+  std::uint32_t uses = 1;
+  std::string expires = "24h";
+  std::string user;
+  std::string rights;
+};
 
 int invite(const InviteOptions& options, Output output) {
   const client::Invitation invitation{
@@ -69,33 +66,29 @@ int hosts(Output output) {
   return 0;
 }
 
-int history(const std::string& host, const std::string& series, Output output) {
-  Client client{Home::from_environment()};
-  if (series.empty()) {
-    const std::vector<std::string> names = client.series_names(host);
-    if (output == Output::json) print(formats::names_to_json("series", names));
-    for (const std::string& name : names) {
-      if (output == Output::text) print(printable(name) + "\n");
-    }
-    return 0;
-  }
-  const forecast::Series samples = client.history(host, series);
-  if (output == Output::json) {
-    print(formats::history_to_json(samples));
-    return 0;
-  }
-  Table table{"lr", {"TIME", "VALUE"}};
-  for (const auto& [time, value] :
-       std::span{samples}.last(std::min(samples.size(), shown_samples))) {
-    table.add({fmt::format("{:%F %T}", fmt::localtime(static_cast<std::time_t>(
-                                           time.time_since_epoch().count()))),
-               with_unit(series, value)});
-  }
-  const forecast::Forecast next = forecast::forecast_of(samples);
-  print(fmt::format("{}\nForecast from {}: {} (90%: {} to {})\n", table.text(),
-                    counted(samples.size(), "sample"), with_unit(series, next.value),
-                    with_unit(series, next.low()), with_unit(series, next.high())));
-  return 0;
+}  // namespace
+
+void add_grid_commands(Command program) {
+  auto& options = program.keep<InviteOptions>();
+  const Command command =
+      program.add("invite", "Print a token for hosts or for a user",
+                  [&](const Call& call) { return invite(options, call.output); });
+  command.option("--uses", options.uses, "How often it can be used (default: once)")
+      .between(1, 1 << 20);
+  command.option("--expires", options.expires, "How long it lasts (default: 24h)");
+  const Option user =
+      command.option("--user", options.user, "Invite this user instead of hosts").not_empty();
+  command.option("--rights", options.rights, "Of read, measure, files, run, admin (default: read)")
+      .needs(user);
+
+  auto& token = program.keep<std::string>();
+  program
+      .add("login", "Give this home a user's credentials",
+           [&](const Call& call) { return login(token, call.output); })
+      .option("token", token, "From `isobar invite --user`")
+      .required();
+  program.add("hosts", "List the hosts of the grid",
+              [](const Call& call) { return hosts(call.output); });
 }
 
 }  // namespace isobar::cli

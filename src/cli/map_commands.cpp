@@ -18,6 +18,19 @@
 namespace isobar::cli {
 namespace {
 
+struct MapOptions {
+  std::string format = "text";
+  std::string file;
+};
+
+struct CostOptions {
+  std::vector<std::string> transfers;
+  std::string broadcast;
+  std::string gather;
+  std::string all_to_all;
+  std::string file;
+};
+
 using network::Map;
 
 constexpr std::size_t most_rows = 40;
@@ -95,8 +108,6 @@ std::string costs_to_text(const Map& map, std::span<const network::Transfer> tra
                             styled(to_string(last.duration), "1"), range(last), limit(last));
 }
 
-}  // namespace
-
 int map(const MapOptions& options, Output output) {
   const Map map = load_model(options.file, {}).map;
   if (output == Output::json || options.format == "json") {
@@ -152,6 +163,33 @@ int cost(const CostOptions& options, Output output) {
   print(output == Output::json ? formats::costs_to_json(map, transfers, costs)
                                : costs_to_text(map, transfers, costs));
   return 0;
+}
+
+}  // namespace
+
+void add_map_commands(Command program) {
+  auto& shown = program.keep<MapOptions>();
+  const Command show = program.add("map", "Show the sites and shared links",
+                                   [&](const Call& call) { return map(shown, call.output); });
+  show.option("--format", shown.format, "Default: text")
+      .among({"text", "json", "svg", "dot", "slurm", "simgrid"});
+  show.option("--map", shown.file, "Read a map saved with --format json, with no grid");
+
+  auto& options = program.keep<CostOptions>();
+  const Command predict = program.add("cost", "Predict transfers that start together",
+                                      [&](const Call& call) { return cost(options, call.output); });
+  const Option transfers =
+      predict.option("transfers", options.transfers, "FROM:TO:SIZE, such as n1:n2:40MB");
+  const Option gather =
+      predict.option("--gather", options.gather, "HOSTS:TO:SIZE, with SIZE from each");
+  const Option all_to_all =
+      predict.option("--all-to-all", options.all_to_all, "HOSTS:SIZE, with SIZE between each two");
+  predict.option("--broadcast", options.broadcast, "FROM:HOSTS:SIZE, along a chain of relays")
+      .excludes(transfers)
+      .excludes(gather)
+      .excludes(all_to_all);
+  predict.option("--map", options.file,
+                 "Read a map saved with `isobar map --format json`, with no grid");
 }
 
 }  // namespace isobar::cli

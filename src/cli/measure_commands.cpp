@@ -44,7 +44,13 @@ bool tell_shortfalls(const client::SurveyReport& report) {
   return result.exhausted || !result.lost.empty();
 }
 
-}  // namespace
+struct SurveyOptions {
+  std::vector<std::string> hosts;
+  std::vector<std::string> budgets;
+  bool dry_run = false;
+  bool update = false;
+  bool rates_only = false;
+};
 
 int probe(const std::string& from, const std::string& to, Output output) {
   const mapper::ProbeResult result = Client{Home::from_environment()}.probe(from, to);
@@ -111,6 +117,28 @@ int survey(const SurveyOptions& options, Output output) {
                      counted(report.unmapped_hosts, "other host")));
   }
   return tell_shortfalls(report) ? 1 : 0;
+}
+
+}  // namespace
+
+void add_measure_commands(Command program) {
+  auto& from = program.keep<std::string>();
+  auto& to = program.keep<std::string>();
+  const Command path = program.add("probe", "Measure one path now",
+                                   [&](const Call& call) { return probe(from, to, call.output); });
+  path.option("from", from, "The sending host").required();
+  path.option("to", to, "The receiving host").required();
+
+  auto& options = program.keep<SurveyOptions>();
+  const Command all = program.add("survey", "Measure every path and find the shared links",
+                                  [&](const Call& call) { return survey(options, call.output); });
+  all.option("hosts", options.hosts, "Such as n[01-08],gpu2 (default: all)");
+  all.option("--budget", options.budgets, "Send at most SIZE in all, or SITE=SIZE from one site");
+  all.flag("--dry-run", options.dry_run, "Only print the budget");
+  all.flag("--update", options.update,
+           "Keep the map: place new hosts or, with none, check its links");
+  all.flag("--rates-only", options.rates_only,
+           "Do not listen for queues; map by the sum of rates alone");
 }
 
 }  // namespace isobar::cli

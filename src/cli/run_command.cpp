@@ -56,10 +56,14 @@ void die_of(int signal) {
   std::raise(signal);
 }
 
-}  // namespace
+struct RunOptions {
+  std::vector<std::string> hosts;
+  bool no_input = false;
+};
 
-int run(const RunOptions& options, Output output) {
-  client::Command command{.words = options.words, .reads_input = !options.no_input};
+int run(const RunOptions& options, const Call& call) {
+  const Output output = call.output;
+  client::Command command{.words = call.words, .reads_input = !options.no_input};
   if (!options.hosts.empty())
     command.hosts = expand_host_list(fmt::format("{}", fmt::join(options.hosts, ",")));
   const bool is_alone = command.hosts.size() <= 1;
@@ -99,6 +103,17 @@ int run(const RunOptions& options, Output output) {
       std::ranges::count(results, signal, &client::CommandResult::signal) == std::ssize(results))
     die_of(signal);
   return worst;
+}
+
+}  // namespace
+
+void add_run_command(Command program) {
+  auto& options = program.keep<RunOptions>();
+  const Command command = program.add(
+      "run", "Run the command after -- on the best host, or on named ones",
+      [&](const Call& call) { return run(options, call); }, Words::needed);
+  command.option("-w,--hosts", options.hosts, "Run on each of these, such as n[01-08],gpu2");
+  command.flag("-n,--no-input", options.no_input, "Do not read standard input");
 }
 
 }  // namespace isobar::cli

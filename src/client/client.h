@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "client/home.h"
 #include "directory/host.h"
-#include "forecast/forecaster.h"
 #include "mapper/probe.h"
 #include "mapper/survey.h"
 
@@ -61,6 +60,9 @@ class Client {
   explicit Client(const Home& home);
   ~Client();
 
+  /// For the calls that live in other headers of this folder.
+  Link& link() { return *link_; }
+
   /// As they were at the first call.
   const std::vector<directory::Host>& hosts();
   /// None before the first survey.
@@ -70,10 +72,6 @@ class Client {
 
   /// Throws Error unless the home has credentials with that right.
   void require(access::Right right);
-
-  /// An empty `host` means the agent that answers.
-  std::vector<std::string> series_names(const std::string& host);
-  forecast::Series history(const std::string& host, const std::string& series);
 
   std::string invite(const Invitation& invitation);
   mapper::ProbeResult probe(const std::string& from, const std::string& to);

@@ -1,22 +1,9 @@
 // The calls of Client that only read.
-#include <fmt/format.h>
-
-#include "base/text.h"
 #include "client/client.h"
 #include "client/link.h"
 #include "wire/model.h"
 
 namespace isobar::client {
-namespace {
-
-wire::History ask_history(Link& link, const std::string& host, const std::string& series) {
-  wire::Request request;
-  request.set_history(series);
-  return link.ask(host.empty() ? nullptr : &directory::find_host(link.hosts(), host), request)
-      .history();
-}
-
-}  // namespace
 
 Client::Client(const Home& home) : link_{std::make_unique<Link>(home)} {}
 Client::~Client() = default;
@@ -42,23 +29,6 @@ std::vector<network::HostTraffic> Client::traffic(const network::Map& map) {
       traffic[*index] = {status.sending, status.receiving};
   }
   return traffic;
-}
-
-std::vector<std::string> Client::series_names(const std::string& host) {
-  const wire::History history = ask_history(*link_, host, "");
-  return {history.series().begin(), history.series().end()};
-}
-
-forecast::Series Client::history(const std::string& host, const std::string& series) {
-  const wire::History history = ask_history(*link_, host, series);
-  if (history.values().empty() || history.values_size() != history.times_s_size()) {
-    throw Error{ErrorCode::not_found, fmt::format("there is no series {}", quoted(series)),
-                "run `isobar history` to list them"};
-  }
-  forecast::Series result;
-  for (int i = 0; i < history.values_size(); ++i)
-    result.push_back({wire::decode_time(history.times_s(i)), history.values(i)});
-  return result;
 }
 
 }  // namespace isobar::client

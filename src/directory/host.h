@@ -8,22 +8,9 @@
 #include <vector>
 
 #include "base/key_id.h"
-#include "base/units.h"
+#include "directory/status.h"
 
 namespace isobar::directory {
-
-/// What a host senses of itself.
-struct Status {
-  std::uint32_t cpus = 0;
-  double cpu_available = 0;  ///< The forecast share of one core that a new process gets.
-  double idle_cpus = 0;
-  Bytes memory_total;
-  Bytes memory_free;
-  Bytes disk_free;
-  Bandwidth sending;  ///< Lasting traffic that is not a probe.
-  Bandwidth receiving;
-  std::uint32_t running = 0;  ///< Commands that the agent has started and that have not ended.
-};
 
 /// What a host says of itself. Only that host writes it; copies are shared and never changed.
 struct HostRecord {

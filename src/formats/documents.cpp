@@ -24,22 +24,15 @@ std::string hosts_to_json(std::span<const directory::Host> hosts) {
   Json list = Json::array();
   for (const directory::Host& host : hosts) {
     const directory::HostRecord& record = *host.record;
-    const directory::Status& status = record.status;
-    list.push_back({{"name", record.name},
-                    {"state", to_string(host.state)},
-                    {"site", record.site},
-                    {"cpus", status.cpus},
-                    {"cpu_available", status.cpu_available},
-                    {"memory_total_bytes", status.memory_total.count},
-                    {"memory_free_bytes", status.memory_free.count},
-                    {"disk_free_bytes", status.disk_free.count},
-                    {"sending_bps", status.sending.bits_per_second},
-                    {"receiving_bps", status.receiving.bits_per_second},
-                    {"slots", record.slots},
-                    {"running", status.running},
-                    {"owner", record.owner},
-                    {"addresses", record.addresses},
-                    {"age_s", host.age.count()}});
+    Json entry{{"name", record.name},      {"state", to_string(host.state)},
+               {"site", record.site},      {"slots", record.slots},
+               {"owner", record.owner},    {"addresses", record.addresses},
+               {"age_s", host.age.count()}};
+    for (const auto& [key, value] : directory::describe(record.status)) {
+      entry[key] =
+          value == std::floor(value) ? Json(static_cast<std::int64_t>(value)) : Json(value);
+    }
+    list.push_back(std::move(entry));
   }
   return to_text({{"hosts", list}});
 }
@@ -111,15 +104,6 @@ std::string costs_to_json(const network::Map& map, std::span<const network::Tran
     document["flows"].push_back(std::move(flow));
   }
   return to_text(document);
-}
-
-std::string history_to_json(const forecast::Series& series) {
-  Json points = Json::array();
-  for (const auto& [time, value] : series)
-    points.push_back({{"time_s", time.time_since_epoch().count()}, {"value", value}});
-  const forecast::Forecast next = forecast::forecast_of(series);
-  return to_text(
-      {{"predicted", next.value}, {"low", next.low()}, {"high", next.high()}, {"points", points}});
 }
 
 std::string names_to_json(const std::string& key, const std::vector<std::string>& names) {

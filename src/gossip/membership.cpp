@@ -22,15 +22,6 @@ constexpr std::size_t first_greetings = 8;
 
 auto version(const HostRecord& record) { return std::pair{record.incarnation, record.sequence}; }
 
-bool differs_enough(const Status& a, const Status& b) {
-  const auto moved = [](Bandwidth x, Bandwidth y) {
-    return std::max(x, y) > std::min(x, y) * 1.25 + megabits(0.5);
-  };
-  return std::abs(a.cpu_available - b.cpu_available) > 0.1 ||
-         std::abs(a.idle_cpus - b.idle_cpus) > 0.25 * a.cpus || a.running != b.running ||
-         moved(a.sending, b.sending) || moved(a.receiving, b.receiving);
-}
-
 }  // namespace
 
 Membership::Membership(HostRecord self, Instant now, Seed seed)

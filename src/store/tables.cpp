@@ -9,15 +9,11 @@ namespace isobar::store {
 namespace {
 
 constexpr const char* schema = R"(
-  BEGIN;
   CREATE TABLE settings (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
   CREATE TABLE hosts (id BLOB PRIMARY KEY, host BLOB NOT NULL) WITHOUT ROWID;
   CREATE TABLE tokens (digest BLOB PRIMARY KEY, uses_left REAL NOT NULL, expires REAL NOT NULL,
                        grant_ BLOB NOT NULL) WITHOUT ROWID;
   CREATE TABLE nonces (nonce BLOB PRIMARY KEY, expires REAL NOT NULL) WITHOUT ROWID;
-  CREATE TABLE samples (series BLOB, time REAL, value REAL NOT NULL, PRIMARY KEY (series, time)) WITHOUT ROWID;
-  PRAGMA user_version = 1;
-  COMMIT;
 )";
 
 constexpr Seconds token_memory = 30 * 24h;  // So that an old token is called expired, not unknown.
@@ -45,7 +41,11 @@ int stored_version(Database& database) {
 
 Tables::Tables(Database& database) : database_{database} {
   const int version = stored_version(database);
-  if (version == 0) database.run_script(schema);
+  if (version == 0) {
+    database.run_script(fmt::format("BEGIN; {} {} PRAGMA user_version = {}; COMMIT;", schema,
+                                    History::schema(), format_version)
+                            .c_str());
+  }
   if (version > format_version) {
     throw Error{ErrorCode::bad_input,
                 fmt::format("{} has format {}, and this isobar reads up to {}",
@@ -102,32 +102,9 @@ void Tables::spend_nonce(std::string_view nonce, WallTime expires) {
   }
 }
 
-void Tables::add_sample(std::string_view series, Sample sample) {
-  database_.execute("REPLACE INTO samples VALUES (?, ?, ?)", series, seconds(sample.time),
-                    sample.value);
-}
-
-std::vector<Sample> Tables::samples(std::string_view series) {
-  std::vector<Sample> samples;
-  Database::Rows rows =
-      database_.query("SELECT time, value FROM samples WHERE series = ? ORDER BY time", series);
-  while (rows.next()) samples.push_back({WallTime{Seconds{rows.number(0)}}, rows.number(1)});
-  return samples;
-}
-
-std::vector<std::string> Tables::series() {
-  return first_column(database_.query("SELECT DISTINCT series FROM samples ORDER BY series"));
-}
-
 void Tables::prune(WallTime now) {
   database_.execute("DELETE FROM tokens WHERE expires < ?", seconds(now - token_memory));
   database_.execute("DELETE FROM nonces WHERE expires < ?", seconds(now - nonce_memory));
-  for (const std::string& name : series()) {
-    database_.execute(
-        "DELETE FROM samples WHERE series = ?1 AND time <= "
-        "(SELECT time FROM samples WHERE series = ?1 ORDER BY time DESC LIMIT 1 OFFSET ?2)",
-        name, samples_per_series);
-  }
 }
 
 }  // namespace isobar::store

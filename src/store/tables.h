@@ -4,18 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "forecast/forecaster.h"
-#include "store/database.h"
+#include "store/history.h"
 
 namespace isobar::store {
-
-using forecast::Sample;
 
 /// Everything that an agent keeps. Values that are strings are messages that `wire` encoded.
 class Tables {
  public:
   static constexpr int format_version = 1;
-  static constexpr int samples_per_series = 10'000;
 
   /// Creates the tables in an empty database. Throws Error on one from a later version.
   explicit Tables(Database& database);
@@ -34,15 +30,14 @@ class Tables {
   /// Throws Error if the nonce was seen before.
   void spend_nonce(std::string_view nonce, WallTime expires);
 
-  void add_sample(std::string_view series, Sample sample);
-  std::vector<Sample> samples(std::string_view series);
-  std::vector<std::string> series();
+  History& history() { return history_; }
 
-  /// Drops what has expired, and the oldest samples of series that are over their bound.
+  /// Drops what has expired.
   void prune(WallTime now);
 
  private:
   Database& database_;
+  History history_{database_};
 };
 
 }  // namespace isobar::store

@@ -6,6 +6,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "wire/messages.h"
+#include "wire/status.h"
 
 namespace isobar::wire {
 namespace {
@@ -17,8 +18,6 @@ constexpr std::size_t largest_host = 16 << 10;
 void require(bool holds) {
   if (!holds) throw unreadable_message();
 }
-
-double amount(float value) { return std::isfinite(value) ? std::max(0.0F, value) : 0; }
 
 void encode(const HostSet& hosts, Numbers& bounds) {
   for (const HostIndex host : hosts.list()) {
@@ -80,7 +79,6 @@ network::Link decode(const Map::Link& message) {
 
 Host encode(const directory::Host& host) {
   const directory::HostRecord& record = *host.record;
-  const directory::Status& status = record.status;
   Host message;
   message.set_id(record.id.bytes());
   message.set_incarnation(record.incarnation);
@@ -97,15 +95,7 @@ Host encode(const directory::Host& host) {
   message.set_measure_only(record.measure_only);
   message.set_state(static_cast<std::uint32_t>(host.state));
   message.set_age_s(static_cast<float>(host.age.count()));
-  message.set_cpus(status.cpus);
-  message.set_cpu_available(static_cast<float>(status.cpu_available));
-  message.set_idle_cpus(static_cast<float>(status.idle_cpus));
-  message.set_memory_total_bytes(status.memory_total.count);
-  message.set_memory_free_bytes(status.memory_free.count);
-  message.set_disk_free_bytes(status.disk_free.count);
-  message.set_sending_bps(static_cast<float>(status.sending.bits_per_second));
-  message.set_receiving_bps(static_cast<float>(status.receiving.bits_per_second));
-  message.set_running(status.running);
+  *message.mutable_status() = encode(record.status);
   return message;
 }
 
@@ -126,15 +116,7 @@ directory::Host decode(const Host& host) {
       .slots = host.slots(),
       .is_issuer = host.is_issuer(),
       .measure_only = host.measure_only(),
-      .status = {.cpus = host.cpus(),
-                 .cpu_available = amount(host.cpu_available()),
-                 .idle_cpus = amount(host.idle_cpus()),
-                 .memory_total = {host.memory_total_bytes()},
-                 .memory_free = {host.memory_free_bytes()},
-                 .disk_free = {host.disk_free_bytes()},
-                 .sending = {amount(host.sending_bps())},
-                 .receiving = {amount(host.receiving_bps())},
-                 .running = host.running()},
+      .status = decode(host.status()),
   };
   for (const std::string& address : host.addresses())
     record.addresses.push_back(printable(address));

@@ -55,12 +55,12 @@ TEST_F(StoreTest, WorkThatThrowsChangesNothing) {
 
 TEST_F(StoreTest, HistoryKeepsItsNewestSamples) {
   store->call([&](Tables& tables) {
-    for (int i = 0; i < Tables::samples_per_series + 5; ++i)
-      tables.add_sample("long", {now + i * 1s, 1.0 * i});
-    tables.add_sample("short", {now, 1});
-    tables.prune(now);
-    EXPECT_EQ(tables.samples("long").front().value, 5);
-    EXPECT_EQ(tables.samples("short").size(), 1);
+    for (int i = 0; i < store::History::samples_per_series + 5; ++i)
+      tables.history().add_sample("long", {now + i * 1s, 1.0 * i});
+    tables.history().add_sample("short", {now, 1});
+    tables.history().prune();
+    EXPECT_EQ(tables.history().samples("long").front().value, 5);
+    EXPECT_EQ(tables.history().samples("short").size(), 1);
   });
 }
 
