@@ -91,6 +91,8 @@ void check_consistent(const Map& map) {
   for (const Unobserved& gap : map.unobserved) {
     require(!gap.cut.side.empty() && all.includes(gap.cut.side), "a group has unknown hosts");
   }
+  require(all.includes(map.relayed.sources() | map.relayed.destinations()),
+          "a relayed path has unknown hosts");
   require(std::ranges::is_sorted(map.measured), "its measured paths are out of order");
   for (const Path path : map.measured) {
     require(all.contains(path.from) && all.contains(path.to), "a path has unknown hosts");
@@ -112,13 +114,15 @@ Map with_hosts(const Map& map, const std::vector<std::string>& names) {
       if (const auto to = moved.find(host); to != moved.end()) set.insert(to->second);
     }
   };
-  for (Link& link : result.links) {
-    for (Block& block : link.paths.blocks) {
+  const auto move_paths = [&](PathSet& paths) {
+    for (Block& block : paths.blocks) {
       move(block.from);
       move(block.to);
     }
-    link.paths = link.paths.among(result.all());
-  }
+    paths = paths.among(result.all());
+  };
+  move_paths(result.relayed);
+  for (Link& link : result.links) move_paths(link.paths);
   std::erase_if(result.links, [](const Link& link) { return link.paths.blocks.empty(); });
   for (Unobserved& gap : result.unobserved) move(gap.cut.side);
   std::erase_if(result.unobserved, [](const Unobserved& gap) { return gap.cut.side.empty(); });

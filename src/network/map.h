@@ -56,6 +56,7 @@ struct Map {
   std::vector<std::vector<Seconds>> anchor_round_trips;
   std::vector<Path> measured;  ///< Sorted: paths that carried a probe. The rest are inferred.
   std::vector<std::string> remarks;
+  PathSet relayed;  ///< Their hosts cannot dial each other, so they lead through a gateway.
 
   HostSet all() const { return HostSet::first(hosts.size()); }
   Seconds round_trip(Path path) const;
