@@ -45,5 +45,8 @@ class Lab:
             raise RuntimeError(f"{' '.join(words)} on {host}: {done.stderr}")
         return done
 
+    def shell(self, host: str, script: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+        return self.run(host, "sh", "-c", script, check=check)
+
     def json(self, *words: str, host: str = "") -> Any:
         return json.loads(self.run(host or self.first_host, "isobar", "--json", *words).stdout)

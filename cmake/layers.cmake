@@ -4,7 +4,7 @@ set(ISOBAR_LAYER_base base)
 set(ISOBAR_LAYER_model access forecast network)
 set(ISOBAR_LAYER_decisions directory gossip leases mapper placement)
 set(ISOBAR_LAYER_system execution formats os probes sensors store transport wire)
-set(ISOBAR_LAYER_services agent client)
+set(ISOBAR_LAYER_services agent client deploy)
 set(ISOBAR_LAYER_fronts cli lab)
 
 # These layers do no I/O, read no clock and own no thread.

@@ -16,6 +16,7 @@ add_custom_command(
 add_custom_target(isobar_schemas DEPENDS ${headers})
 
 add_library(isobar_proto STATIC ${sources})
+set_target_properties(isobar_proto PROPERTIES UNITY_BUILD OFF)
 add_dependencies(isobar_proto isobar_schemas)
 target_include_directories(isobar_proto SYSTEM PUBLIC ${generated})
 target_link_libraries(isobar_proto PUBLIC protobuf::libprotobuf-lite)

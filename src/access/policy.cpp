@@ -5,19 +5,20 @@
 
 #include <fmt/format.h>
 
-#include "base/error.h"
+#include "access/entitlement.h"
 #include "base/host_list.h"
 #include "base/text.h"
 
 namespace isobar::access {
 
-void check_right(const Identity& user, Right needed) {
-  if (user.role == Role::user && user.rights.holds(needed)) return;
-  throw Error{ErrorCode::refused,
-              fmt::format("{} lacks the '{}' right", user.name, to_string(needed)),
-              fmt::format("ask the grid's admin for `isobar invite --user NAME --rights {}`",
-                          to_string(needed))};
+namespace {
+
+std::optional<std::uint32_t> unprivileged_uid(std::string_view text) {
+  const auto uid = parse_number<std::uint32_t>(text);
+  return uid == 0U || uid == std::numeric_limits<std::uint32_t>::max() ? std::nullopt : uid;
 }
+
+}  // namespace
 
 void check_terms(const Terms& terms, const KeyId& presenter, const HostId& self, WallTime now) {
   if (now > terms.expires || terms.expires > now + 2 * request_lifetime) {
@@ -31,33 +32,77 @@ void check_terms(const Terms& terms, const KeyId& presenter, const HostId& self,
   }
 }
 
-void allow_guest(HostPolicy& policy, std::string_view guest) {
-  const auto parts = split(guest, '=');
-  check_name(parts.front(), "user");
-  const auto uid = parts.size() == 2 ? parse_number<std::uint32_t>(parts.back()) : std::nullopt;
-  const bool unprivileged = uid && *uid != 0 && *uid != std::numeric_limits<std::uint32_t>::max();
-  if (policy.agent_is_root ? !unprivileged : parts.size() != 1) {
-    throw Error{ErrorCode::bad_input, fmt::format("cannot allow {}", quoted(guest)),
-                policy.agent_is_root ? "a root agent needs NAME=UID with an unprivileged uid"
-                                     : "only a root agent can switch accounts, so give just NAME"};
+std::optional<Error> refusal_of(const Admission& admission, const Charter& charter,
+                                const std::string& user) {
+  if (admission.measure_only) {
+    return Error{ErrorCode::refused, "this host only takes measurements",
+                 "choose another host, or ask its owner to restart its agent with --reset"};
   }
-  policy.guests[std::string{parts.front()}] = uid;
+  const bool is_welcome = user == admission.owner || is_among(charter, user, admission.guests);
+  if (is_welcome && !is_among(charter, user, admission.denied)) return std::nullopt;
+  return Error{
+      ErrorCode::refused,
+      fmt::format("this host belongs to {}, who has not allowed {} on it", admission.owner, user),
+      is_welcome ? "choose another host"
+                 : fmt::format("ask them to start its agent with --allow-user {}", user)};
 }
 
-std::optional<std::uint32_t> account_for(const Identity& user, const HostPolicy& policy) {
-  check_right(user, Right::run);
-  if (policy.measure_only) {
-    throw Error{ErrorCode::refused, "this host only takes measurements",
-                "choose another host, or restart its agent without --measure-only"};
+bool is_owner(const HostPolicy& policy, const Identity& user) {
+  return user.name == policy.admission.owner &&
+         (!policy.owner_key || user.is_named_by_root ||
+          std::ranges::count(user.keys(), *policy.owner_key) > 0);
+}
+
+void check_admitted(const HostPolicy& policy, const Charter& charter, const Identity& user) {
+  if (const auto refusal = refusal_of(policy.admission, charter, user.name)) throw Error{*refusal};
+  if (user.name == policy.admission.owner && !is_owner(policy, user)) {
+    throw Error{ErrorCode::refused,
+                fmt::format("this host belongs to another user named {}", user.name),
+                "ask an admin for credentials under a name of your own"};
   }
-  if (user.name == policy.owner) return std::nullopt;
-  const auto guest = policy.guests.find(user.name);
-  if (guest != policy.guests.end()) return guest->second;
-  throw Error{
-      ErrorCode::refused,
-      fmt::format("this host belongs to {}, who has not allowed {} on it", policy.owner, user.name),
-      fmt::format("ask them to start its agent with --allow-user {}{}", user.name,
-                  policy.agent_is_root ? "=UID" : "")};
+}
+
+void check_room(const Limits& limits, std::uint32_t running) {
+  if (limits.commands == 0 || running < limits.commands) return;
+  throw Error{ErrorCode::busy,
+              fmt::format("its owner allows only {} at once", counted(limits.commands, "command")),
+              "wait for one to end, or choose another host"};
+}
+
+std::optional<AccountPool> AccountPool::parse(std::string_view text) {
+  if (text == "none") return std::nullopt;
+  const auto ends = split(text, '-');
+  const auto first = unprivileged_uid(ends.front());
+  const auto last = unprivileged_uid(ends.back());
+  if (first && last && *first <= *last && ends.size() <= 2) return AccountPool{*first, *last};
+  throw Error{ErrorCode::bad_input,
+              fmt::format("{} is not a range of unprivileged uids", quoted(text)),
+              "write one such as 70000-70099, or none"};
+}
+
+void check_user_or_group(std::string_view text) {
+  const bool is_group = text.starts_with('@');
+  check_name(text.substr(is_group ? 1 : 0), is_group ? "group" : "user");
+}
+
+void allow_guest(HostPolicy& policy, std::string_view guest) {
+  const auto parts = split(guest, '=');
+  const std::string name{parts.front()};
+  check_user_or_group(name);
+  const auto refuse = [&](const char* remedy) {
+    return Error{ErrorCode::bad_input, fmt::format("cannot allow {}", quoted(guest)), remedy};
+  };
+  if (parts.size() > 1) {
+    if (!policy.agent_is_root)
+      throw refuse("only a root agent can switch accounts, so give just NAME");
+    const auto uid = unprivileged_uid(parts.back());
+    if (!uid || parts.size() > 2 || name.starts_with('@'))
+      throw refuse("write a user's NAME=UID, with an unprivileged uid");
+    policy.accounts[name] = *uid;
+  } else if (policy.agent_is_root && !policy.pool) {
+    throw refuse("a root agent with no --accounts needs NAME=UID, with an unprivileged uid");
+  }
+  policy.admission.guests.push_back(name);
 }
 
 }  // namespace isobar::access

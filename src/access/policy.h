@@ -6,10 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "access/charter.h"
 #include "access/identity.h"
-#include "base/units.h"
+#include "base/error.h"
 
-// Who may do what on one host. Each check throws Error with ErrorCode::refused.
+// What one host accepts. No decree overrides it. Each check throws Error with ErrorCode::refused.
 namespace isobar::access {
 
 /// The limits that a user signs along with a request.
@@ -22,21 +23,59 @@ struct Terms {
 /// How long a signed request lasts, which is also how far clocks may differ.
 inline constexpr Seconds request_lifetime = 15min;
 
-void check_right(const Identity& user, Right needed);
 void check_terms(const Terms& terms, const KeyId& presenter, const HostId& self, WallTime now);
 
-/// What a host's owner allows.
-struct HostPolicy {
+/// Whose work a host takes. It is published, so that placement can tell.
+struct Admission {
   std::string owner;
+  std::vector<std::string> guests;  ///< Users and `@groups`.
+  std::vector<std::string> denied;
   bool measure_only = false;
-  bool agent_is_root = false;
-  std::map<std::string, std::optional<std::uint32_t>> guests;  ///< Each with its own uid, or none.
+
+  bool operator==(const Admission&) const = default;
 };
 
-/// Adds a guest written as `NAME` or `NAME=UID`.
+/// None if the host takes that user's work.
+std::optional<Error> refusal_of(const Admission& admission, const Charter& charter,
+                                const std::string& user);
+
+/// The unprivileged uids, `first` to `last`, that a root agent gives to other users.
+struct AccountPool {
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+
+  /// Reads `FIRST-LAST`, or `none`.
+  static std::optional<AccountPool> parse(std::string_view text);
+};
+
+/// On each command, whoever runs it. Zero is no limit.
+struct Limits {
+  std::uint32_t commands = 0;
+  Seconds time{};
+  Bytes memory;
+  std::uint32_t niceness = 0;
+};
+
+struct HostPolicy {
+  Admission admission;
+  std::optional<KeyId> owner_key;  ///< With none, the owner's name is enough.
+  bool agent_is_root = false;
+  std::map<std::string, std::uint32_t> accounts;  ///< Of guests who were given one by name.
+  std::optional<AccountPool> pool;
+  Limits limits;
+};
+
+bool is_owner(const HostPolicy& policy, const Identity& user);
+
+/// Refuses a user whose work the host does not take.
+void check_admitted(const HostPolicy& policy, const Charter& charter, const Identity& user);
+/// Refuses a command for which there is no room beside those that are `running`.
+void check_room(const Limits& limits, std::uint32_t running);
+
+/// Adds a guest written as `NAME`, `@GROUP` or `NAME=UID`.
 void allow_guest(HostPolicy& policy, std::string_view guest);
 
-/// The uid under which `user`'s work runs; none means the agent's own account.
-std::optional<std::uint32_t> account_for(const Identity& user, const HostPolicy& policy);
+/// Throws Error unless it is a user's name or `@` and a group's.
+void check_user_or_group(std::string_view text);
 
 }  // namespace isobar::access

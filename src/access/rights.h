@@ -21,9 +21,12 @@ class Rights {
 
   bool holds(Right right) const { return (bits_ & bit(right)) != 0; }
   std::string to_string() const;
+  Rights operator&(Rights other) const { return Rights(bits_ & other.bits_); }
+  Rights operator|(Rights other) const { return Rights(bits_ | other.bits_); }
   bool operator==(const Rights&) const = default;
 
  private:
+  explicit Rights(unsigned bits) : bits_{bits} {}
   static unsigned bit(Right right) { return 1U << static_cast<unsigned>(right); }
   void grant(Right right);
 

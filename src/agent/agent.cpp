@@ -3,74 +3,92 @@
 #include <csignal>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "agent/coordinator.h"
 #include "agent/enrolment.h"
+#include "agent/gate.h"
+#include "agent/gateway_finder.h"
 #include "agent/gossiper.h"
-#include "agent/issuer.h"
 #include "agent/listener.h"
 #include "agent/participant.h"
 #include "agent/ports.h"
+#include "agent/registry.h"
 #include "agent/relay.h"
+#include "agent/renewer.h"
 #include "agent/runner.h"
-#include "base/host_list.h"
+#include "agent/tunnels.h"
+#include "base/text.h"
 #include "os/local_socket.h"
 #include "wire/credentials.h"
+#include "wire/fields.h"
 
 namespace isobar::agent {
 namespace {
 
+using access::Role;
 using wire::Request;
 
 constexpr Seconds time_to_say_goodbye = 50ms;
 
-directory::HostRecord first_record(const Settings& settings, const Enrolment& enrolment,
-                                   const Ports& ports, const access::HostPolicy& policy) {
-  directory::HostRecord record{
-      .id = enrolment.credentials.key.id(),
-      .name = settings.name,
-      .site = settings.site,
-      .owner = policy.owner,
-      .addresses = ports.addresses,
-      .interface = ports.interface,
-      .interface_speed = os::rated_speed(ports.interface),
-      .slots = settings.slots > 0 ? settings.slots : os::processor_use().usable_count,
-      .is_issuer = enrolment.issuer.has_value(),
-      .measure_only = settings.measure_only};
-  for (const auto& [guest, uid] : policy.guests) record.guests.push_back(guest);
-  for (const directory::Host& host : enrolment.known_hosts) {
-    if (host.record->id == record.id) record.incarnation = host.record->incarnation + 1;
+bool may_ask(const access::Identity& peer, const Request& request, bool is_local) {
+  if (!request.relay_to().empty()) return is_local;
+  switch (request.kind_case()) {
+    case Request::kRedeem:
+    case Request::kRenew:
+    case Request::kBridge: return true;
+    case Request::kGossip:
+    case Request::kPutMap:
+    case Request::kSession:
+    case Request::kCallBack: return peer.role == Role::host;
+    case Request::kIntroduce: return is_local || peer.is_admin();
+    case Request::kOwnRegistration:
+    case Request::kTunnel: return is_local;
+    default: return peer.role != Role::stranger;
   }
-  return record;
 }
 
 /// Wires the services together and hands each request to its own.
 class Agent {
  public:
-  Agent(const client::Home& home, const Settings& settings, const access::HostPolicy& policy,
-        store::Store& store, const Enrolment& enrolment, Ports ports)
-      : core_{.loop = loop_,
+  Agent(const client::Home& home, const Settings& settings, store::Store& store,
+        const Enrolment& enrolment, const access::HostPolicy& policy,
+        const directory::HostRecord& record, Ports ports)
+      : ports_{std::move(ports)},
+        core_{.loop = loop_,
               .store = store,
               .policy = policy,
-              .membership = {first_record(settings, enrolment, ports, policy), os::now(),
-                             os::random_seed()},
+              .node = {record, os::now(), os::random_seed()},
               .peers = {loop_,
                         {enrolment.credentials.authority(), &enrolment.credentials},
+                        [this](Record host, Reach reach) {
+                          return switchboard_.line_to(std::move(host), transport::Use::control,
+                                                      reach);
+                        },
                         handler(false)},
               .warrants = wire::WarrantReader{enrolment.credentials.authority()}},
-        responder_{loop_, std::move(ports.udp)},
+        charter_{core_, enrolment.decrees},
+        switchboard_{core_, settings.tunnel,
+                     [this](os::Fd socket) { loop_.spawn(listener_.greet(std::move(socket))); }},
+        responder_{loop_, std::move(ports_.udp)},
         monitor_{core_, responder_, home},
-        gossiper_{core_, maps_, home},
+        gossiper_{core_, charter_, maps_, home},
         issuer_{core_, enrolment.issuer},
+        renewer_{core_, issuer_, settings.tunnel, enrolment.credentials},
         listener_{core_,
                   responder_,
+                  switchboard_,
                   {handler(false), handler(true)},
-                  std::move(ports.tcp),
+                  std::move(ports_.tcp),
                   os::listen_locally(home.socket_file(settings.name)).value_or(os::Fd{})} {
-    for (const directory::Host& host : Random{os::random_seed()}.shuffled(enrolment.known_hosts)) {
-      core_.membership.remember(host, os::now());
-    }
+    std::vector<directory::Host> known = Random{os::random_seed()}.shuffled(enrolment.known_hosts);
+    // The first few are greeted, so those that anyone can dial come first.
+    std::ranges::stable_sort(known, {}, [&](const directory::Host& host) {
+      return std::pair{!tunnel_address(settings.tunnel, host.record->id),
+                       !host.record->gateways.empty()};
+    });
+    for (const directory::Host& host : known) core_.node.remember(host, os::now());
+    core_.charter_changed.announce();
+    loop_.spawn(follow_addresses(core_, ports_));
   }
 
   ~Agent() {
@@ -92,8 +110,8 @@ class Agent {
     os::log(fmt::format("{} is listening at {}", core_.self().name,
                         fmt::join(core_.self().addresses, ", ")));
     co_await signals.async_wait(asio::use_awaitable);
-    core_.membership.leave(os::now());
-    gossiper_.flush();
+    core_.node.leave(os::now());
+    core_.node_changed.announce();
     co_await transport::sleep_until(os::now() + time_to_say_goodbye);
   }
 
@@ -107,25 +125,52 @@ class Agent {
     }
   }
 
-  static void check_allowed(const access::Identity& peer, const Request& request, bool is_local) {
-    const bool is_for_hosts =
-        request.has_gossip() || request.has_put_map() || request.has_session();
-    if ((peer.role == access::Role::stranger && !request.has_redeem()) ||
-        (is_for_hosts && peer.role != access::Role::host) ||
-        (!request.relay_to().empty() && !is_local)) {
-      throw Error{ErrorCode::refused, "this caller may not ask that",
-                  "join or log in with a token"};
+  wire::Reply directory() const {
+    wire::Reply reply;
+    *reply.mutable_hosts() = core_.describe();
+    if (const auto map = maps_.current()) {
+      for (const network::MapHost& host : map->hosts)
+        (*reply.mutable_hosts()->mutable_mapped_sites())[host.name] = host.site;
     }
+    return reply;
+  }
+
+  wire::Reply vitals() const {
+    wire::Reply reply;
+    *reply.mutable_vitals() = gossiper_.vitals();
+    reply.mutable_vitals()->set_certificate_expires_at_s(wire::encode(renewer_.expires()));
+    return reply;
   }
 
   Task<> dispatch(Stream& stream, const Request& request, bool is_local) {
-    check_allowed(stream.peer(), request, is_local);
+    const access::Identity& peer = stream.peer();
+    if (!may_ask(peer, request, is_local))
+      throw Error{ErrorCode::refused, "this caller may not ask that",
+                  "join or log in with a token"};
+    if (!is_local) access::check_standing(core_.charter, peer, os::wall_now());
     if (!request.relay_to().empty()) return relay(core_, stream, request);
+    const auto answer = [&](const wire::Reply& reply) {
+      return stream.send(reply.SerializeAsString());
+    };
     switch (request.kind_case()) {
       case Request::kGossip: return gossiper_.serve(stream);
+      case Request::kIntroduce: return gossiper_.serve_introduction(stream, request.introduce());
+      case Request::kVitals: return answer(vitals());
+      case Request::kHosts: return answer(directory());
+      case Request::kDecree:
+        return charter_.serve(stream, request, is_local || peer.role == Role::user);
       case Request::kRedeem: return issuer_.serve_redeem(stream, request.redeem());
       case Request::kInvite: return issuer_.serve_invite(stream, request.invite());
-      case Request::kHosts: return stream.send(core_.describe().SerializeAsString());
+      case Request::kAppoint: return issuer_.serve_appointment(stream, request.appoint());
+      case Request::kRenew: return answer(issuer_.renew(request.renew()));
+      case Request::kAudit: return serve_audit(core_, stream, request.audit());
+      case Request::kRegistration: return registry_.serve_signed(stream, request.registration());
+      case Request::kOwnRegistration:
+        return registry_.serve(stream, request.own_registration(), "");
+      case Request::kResources: return answer(registry_.matching(request.resources()));
+      case Request::kCallBack: return switchboard_.serve_call_back(stream, request.call_back());
+      case Request::kBridge: return switchboard_.serve_bridge(stream, request.bridge());
+      case Request::kTunnel: return tunnels_.serve(stream, request.tunnel());
       case Request::kGetMap: return stream.send(maps_.reply());
       case Request::kPutMap: return maps_.serve_put(stream, request.put_map());
       case Request::kSensing: return monitor_.serve(stream, request.sensing());
@@ -139,24 +184,29 @@ class Agent {
   }
 
   transport::Loop loop_;
+  Ports ports_;
   Core core_;
+  CharterKeeper charter_;
   MapKeeper maps_{core_};
+  Switchboard switchboard_;
   probes::Responder responder_;
   Monitor monitor_;
+  Registry registry_{core_};
   Gossiper gossiper_;
+  GatewayFinder gateways_{core_, switchboard_};
   Issuer issuer_;
-  Participant participant_{core_, responder_};
+  Renewer renewer_;
+  Participant participant_{core_, responder_, switchboard_};
   Listener listener_;
+  Tunnels tunnels_{core_, ports_.bound};
 };
 
 }  // namespace
 
 void run_agent(const client::Home& home, Settings settings) {
   // Whatever can be refused is checked before a token is spent or a folder is made.
-  access::HostPolicy policy{.measure_only = settings.measure_only,
-                            .agent_is_root = ::geteuid() == 0};
-  for (const std::string& guest : settings.guests) access::allow_guest(policy, guest);
-  if (!settings.site.empty()) check_name(settings.site, "site");
+  policy_of(settings);
+  record_of(settings);
   if (!settings.token.empty()) wire::parse_token(settings.token);
   settings.name = choose_name(home, settings);
 
@@ -164,11 +214,34 @@ void run_agent(const client::Home& home, Settings settings) {
   os::raise_file_limit();
   os::make_private_folder(home.host_folder(settings.name));
   store::Store store{home.database_file(settings.name)};
-  recall_settings(store, settings);
-  Ports ports = open_ports(settings.listen);
-  const Enrolment enrolment = enrol(home, settings, store);
-  policy.owner = enrolment.credentials.identity().owner;
-  Agent{home, settings, policy, store, enrolment, std::move(ports)}.run();
+  std::uint16_t last_port = 0;
+  store.call([&](store::Tables& tables) {
+    recall_settings(tables, settings);
+    last_port = parse_number<std::uint16_t>(tables.setting("port").value_or("")).value_or(0);
+  });
+  if (settings.site.empty() && !settings.cluster.empty())
+    throw Error{ErrorCode::bad_input, "a cluster is part of a site", "give --site too"};
+  access::HostPolicy policy = policy_of(settings);
+  directory::HostRecord record = record_of(settings);
+  Ports ports = open_ports(settings, last_port);
+  describe_ports(ports, record);
+  const Enrolment enrolment = enrol(home, settings, store, record.addresses);
+  store.call([&](store::Tables& tables) {
+    keep_settings(tables, settings);
+    tables.put_setting("port", std::to_string(ports.bound.port()));
+  });
+
+  if (settings.owner.empty()) {
+    policy.admission.owner = enrolment.credentials.identity().owner;
+    policy.owner_key = enrolment.owner_key;
+  }
+  record.id = enrolment.credentials.key.id();
+  record.admission = policy.admission;
+  if (record.slots == 0) record.slots = os::processor_use().usable_count;
+  for (const directory::Host& host : enrolment.known_hosts) {
+    if (host.record->id == record.id) record.incarnation = host.record->incarnation + 1;
+  }
+  Agent{home, settings, store, enrolment, policy, record, std::move(ports)}.run();
 }
 
 }  // namespace isobar::agent

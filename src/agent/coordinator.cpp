@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "agent/gate.h"
 #include "agent/grid_testbed.h"
 #include "mapper/probe.h"
 #include "mapper/succession.h"
@@ -34,11 +35,25 @@ mapper::SurveyPlan plan_for(const Party& party, std::size_t host_count,
   return plan;
 }
 
+void mark_relayed(GridTestbed& testbed, const mapper::SurveyPlan& plan, network::Map& map) try {
+  network::Map as_planned;
+  HostSet mapped;
+  for (const auto& host : plan.hosts) {
+    if (map.find(host.name)) mapped.insert(static_cast<HostIndex>(as_planned.hosts.size()));
+    as_planned.hosts.push_back({.name = host.name});
+  }
+  as_planned.relayed = testbed.relayed_paths(mapped);
+  map.relayed = network::with_hosts(as_planned, map.names(map.all())).relayed;
+} catch (const mapper::HostLost&) {
+  mark_relayed(testbed, plan, map);  // Each loss is reported only once.
+}
+
 Task<mapper::SurveyResult> run_mapper(Core& core, Party& party, const mapper::SurveyPlan& plan) {
   mapper::SurveyResult result;
   const Blocking work = [&](const std::stop_token&) {
     GridTestbed testbed{core.loop, party, plan.hosts.size(), false};
     result = mapper::survey(testbed, plan);
+    mark_relayed(testbed, plan, result.map);
   };
   co_await core.loop.offload(work);
   co_return result;
@@ -84,6 +99,7 @@ void measure_path(GridTestbed& testbed, const Party& party, wire::ProbeResult& r
     throw mapper::HostLost{
         1, fmt::format("probes from {} do not reach {}", party.name(0), party.name(1))};
   result.set_round_trip_s(round_trip->count());
+  result.set_via(testbed.via(path));
   result.set_loss(testbed.loss(path));
   const mapper::PathGoodput goodput = mapper::probe(testbed, path, *round_trip);
   result.set_bandwidth_bps(goodput.rate.bits_per_second);
@@ -132,7 +148,7 @@ Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::Prob
 }  // namespace
 
 Task<> serve_probe(Core& core, MapKeeper& maps, Stream& stream, const wire::Probe& request) {
-  core.verify(request.warrant(), wire::Claim::kMeasure);
+  verify(core, request.warrant(), wire::Claim::kMeasure);
   wire::Reply reply;
   {
     Party party{core, stream, {request.from(), request.to()}, maps.current().get()};
@@ -148,7 +164,7 @@ Task<> serve_probe(Core& core, MapKeeper& maps, Stream& stream, const wire::Prob
 }
 
 Task<> serve_survey(Core& core, MapKeeper& maps, Stream& stream, const wire::Survey& request) {
-  core.verify(request.warrant(), wire::Claim::kMeasure);
+  verify(core, request.warrant(), wire::Claim::kMeasure);
   const std::vector<std::string> names{request.hosts().begin(), request.hosts().end()};
   Party party{core, stream, names, maps.current().get()};
   wire::Reply waiting;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
+
 #include "access/policy.h"
 #include "agent/peers.h"
-#include "gossip/membership.h"
+#include "gossip/node.h"
 #include "store/store.h"
 #include "wire/messages.h"
 #include "wire/warrant.h"
@@ -12,36 +14,49 @@ namespace isobar::agent {
 using transport::Stream;
 using transport::Task;
 
+/// Calls those who have subscribed, for as long as they keep what subscribe() gave them.
+class Announcer {
+ public:
+  using Subscription = std::shared_ptr<std::function<void()>>;
+
+  [[nodiscard]] Subscription subscribe(std::function<void()> listener);
+  void announce() const;
+
+ private:
+  std::vector<std::weak_ptr<std::function<void()>>> listeners_;
+};
+
 /// What every service of an agent works with. All of it belongs to the control loop.
 struct Core {
   transport::Loop& loop;
   store::Store& store;
   access::HostPolicy policy;
-  gossip::Membership membership;
+  gossip::Node node;
   Peers peers;
   wire::WarrantReader warrants;
+  access::Charter charter;
   std::shared_ptr<transport::Connection> to_self;
   std::uint32_t running = 0;  ///< Commands.
+  Announcer node_changed;     ///< Whoever gives `node` an input has to announce it.
+  Announcer hosts_changed;
+  Announcer charter_changed;
 
-  const directory::HostRecord& self() const { return membership.self(); }
-  std::vector<directory::Host> hosts() const { return membership.hosts(os::now()); }
+  const directory::HostRecord& self() const { return node.self(); }
+  std::vector<directory::Host> hosts() const { return node.hosts(os::now()); }
   /// What this host senses now. Others hear of it once it differs enough.
-  void report(const directory::Status& status) { membership.on_status(status, os::now()); }
+  void report(const directory::Status& status);
+  /// Changes what this host says of itself. Others hear of it at once.
+  void revise(const std::function<void(directory::HostRecord&)>& change);
   /// Throws Error if the host is not in the directory.
   directory::Host host(const HostId& id) const;
   /// A stream to any live host, this one included.
   Task<Stream> open(directory::Host host);
-  /// The directory, as an answer.
-  wire::Reply describe() const;
+  /// The directory, but for the sites that the map has found.
+  wire::Hosts describe() const;
 
   /// Runs `work` on the store's thread and waits for its commit.
   Task<> in_store(store::Store::Work work,
                   store::Durability durability = store::Durability::process);
-  /// Checks a signed request for `action`, and uses it up on this host.
-  Task<wire::Verified> authorise(const wire::Warrant& warrant, wire::Claim::ActionCase action,
-                                 const KeyId& presenter);
-  /// The same check without using it up, for a host that only passes it on.
-  wire::Verified verify(const wire::Warrant& warrant, wire::Claim::ActionCase action);
 };
 
 }  // namespace isobar::agent

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "access/people.h"
 #include "base/host_list.h"
 #include "base/text.h"
 #include "client/keyring.h"
 #include "client/redeem.h"
+#include "client/signing.h"
 #include "wire/credentials.h"
-#include "wire/model.h"
+#include "wire/directory.h"
 
 namespace isobar::agent {
 namespace {
@@ -18,54 +20,112 @@ using transport::Key;
 
 constexpr const char* admin_name = "admin";
 
+constexpr Seconds clone_patience = 300ms;
+
 Enrolment found(const client::Home& home, const std::string& name) {
   // A founding that was killed half way has left its root key, which is still good.
   const Credentials authority =
       client::load_credentials(home.authority_file()).value_or(transport::make_authority());
   client::save_credentials(home.authority_file(), authority);
-  client::save_credentials(
-      home.credentials_file(),
-      certify(authority, {.role = Role::user, .name = admin_name, .rights = {access::Right::admin}},
-              Key::generate()));
+  const access::Rights rights{access::Right::admin};
+  const Credentials admin = certify(
+      authority, {.role = Role::user, .name = admin_name, .rights = rights, .is_founder = true},
+      Key::generate());
+  client::save_credentials(home.credentials_file(), admin);
   const Credentials issuer =
       certify(authority, {.role = Role::issuer, .name = name}, Key::generate());
-  os::log("founded a new grid; add hosts with `isobar invite`");
-  return {certify(issuer, {.role = Role::host, .name = name, .owner = admin_name}, Key::generate()),
-          issuer};
-}
-
-Enrolment join(const wire::Token& token, const std::string& name) {
-  const Key key = Key::generate();
-  wire::Redeem request;
-  request.set_host_name(name);
-  request.set_public_key(key.public_bytes());
-  const wire::Hosts welcome = client::redeem(token, request).front().hosts();
-  if (welcome.chain().empty()) throw wire::unreadable_message();
-  return {.credentials = {key, {welcome.chain().begin(), welcome.chain().end()}},
-          .known_hosts = wire::decode(welcome)};
-}
-
-std::optional<Enrolment> load(store::Tables& tables) {
-  const auto credentials = tables.setting("credentials");
-  if (!credentials) return std::nullopt;
-  Enrolment enrolment{wire::decode_credentials(*credentials)};
-  if (const auto issuer = tables.setting("issuer"))
-    enrolment.issuer = wire::decode_credentials(*issuer);
-  for (const std::string& host : tables.hosts()) {
-    enrolment.known_hosts.push_back(wire::decode(wire::parse<wire::Host>(host)));
+  Enrolment enrolment{
+      .credentials = certify(issuer,
+                             {.role = Role::host,
+                              .name = name,
+                              .owner = admin_name,
+                              .expires = os::wall_now() + access::certificate_lifetime({})},
+                             Key::generate()),
+      .owner_key = admin.key.id(),
+      .issuer = issuer};
+  for (const access::Decree& decree : std::vector<access::Decree>{
+           access::decree_for({.name = admin_name,
+                               .key = admin.key.id().hex(),
+                               .rights = rights.to_string(),
+                               .is_founder = true}),
+           {access::Topic::issuer, enrolment.credentials.key.id().hex(), issuer.key.id().hex()}}) {
+    enrolment.decrees.push_back(client::sign_decree(decree, {}, admin).SerializeAsString());
   }
+  os::log("founded a new grid; add hosts with `isobar up` or `isobar invite`");
   return enrolment;
 }
 
-void save(store::Tables& tables, const Enrolment& enrolment) {
-  tables.put_setting("credentials", wire::encode(enrolment.credentials));
-  if (enrolment.issuer) tables.put_setting("issuer", wire::encode(*enrolment.issuer));
+Enrolment saved(store::Store& store, Enrolment enrolment) {
+  store.call([&](store::Tables& tables) {
+    tables.put_setting("credentials", wire::encode(enrolment.credentials));
+    if (enrolment.owner_key) tables.put_setting("owner_key", enrolment.owner_key->bytes());
+    if (enrolment.issuer) tables.put_setting("issuer", wire::encode(*enrolment.issuer));
+    for (const directory::Host& host : enrolment.known_hosts)
+      tables.put_host(host.record->id.bytes(), wire::encode(host).SerializeAsString());
+    for (const std::string& warrant : enrolment.decrees) {
+      const wire::Claim claim =
+          wire::parse<wire::Claim>(wire::parse<wire::Warrant>(warrant).claim());
+      tables.put_notice(wire::decode(claim.decree()).matter(), warrant);
+    }
+  });
+  return enrolment;
+}
+
+transport::Task<> look_for(transport::Loop& loop, transport::Destination twin, bool& is_there) try {
+  co_await transport::knock(loop, twin, transport::Use::control, clone_patience);
+  is_there = true;
+} catch (const Error&) {
+  is_there = false;
+}
+
+/// A machine that was cloned with its state would fight its original over one identity.
+void check_not_cloned(const client::Home& home, const Enrolment& enrolment,
+                      const std::vector<std::string>& own_addresses) {
   for (const directory::Host& host : enrolment.known_hosts) {
-    tables.put_host(host.record->id.bytes(), wire::encode(host).SerializeAsString());
+    if (host.record->id != enrolment.credentials.key.id()) continue;
+    transport::Destination twin{host.record->id, host.record->addresses};
+    std::erase_if(twin.addresses,
+                  [&](const auto& old) { return std::ranges::count(own_addresses, old) > 0; });
+    bool is_there = false;
+    transport::Loop loop;
+    loop.run_until_done(look_for(loop, twin, is_there));
+    if (!is_there) return;
+    throw Error{ErrorCode::busy,
+                fmt::format("{} is a copy of the state of {}, which is running at {}",
+                            quoted(home.host_folder(host.record->name).native()), host.record->name,
+                            twin.addresses.front()),
+                "join this machine as a host of its own, with --name NEW --join TOKEN"};
   }
 }
 
 }  // namespace
+
+std::optional<Enrolment> load_enrolment(store::Store& store) {
+  std::optional<Enrolment> loaded;
+  store.call([&](store::Tables& tables) {
+    const auto credentials = tables.setting("credentials");
+    if (!credentials) return;
+    Enrolment enrolment{.credentials = wire::decode_credentials(*credentials),
+                        .decrees = tables.notices()};
+    if (const auto key = tables.setting("owner_key")) enrolment.owner_key = KeyId::from_bytes(*key);
+    if (const auto issuer = tables.setting("issuer"))
+      enrolment.issuer = wire::decode_credentials(*issuer);
+    for (const std::string& host : tables.hosts())
+      enrolment.known_hosts.push_back(wire::decode(wire::parse<wire::Host>(host)));
+    loaded = std::move(enrolment);
+  });
+  return loaded;
+}
+
+Enrolment accept_welcome(store::Store& store, const Key& key, const wire::Welcome& welcome) {
+  wire::expect(!welcome.chain().empty() && !welcome.grant().inviter_keys().empty());
+  Enrolment enrolment{{key, wire::texts_of(welcome.chain())},
+                      KeyId::from_bytes(welcome.grant().inviter_keys(0))};
+  for (const wire::Host& host : welcome.hosts().hosts())
+    enrolment.known_hosts.push_back(wire::decode(host));
+  enrolment.decrees = wire::texts_of(welcome.decrees());
+  return saved(store, std::move(enrolment));
+}
 
 std::string choose_name(const client::Home& home, const Settings& settings) {
   const std::vector<std::string> names = home.host_names();
@@ -93,36 +153,28 @@ std::string choose_name(const client::Home& home, const Settings& settings) {
   return name;
 }
 
-void recall_settings(store::Store& store, Settings& settings) {
-  store.call([&](store::Tables& tables) {
-    if (settings.site.empty()) settings.site = tables.setting("site").value_or("");
-    if (settings.listen.empty()) settings.listen = tables.setting("listen").value_or("");
-    if (settings.slots == 0)
-      settings.slots =
-          parse_number<std::uint32_t>(tables.setting("slots").value_or("")).value_or(0);
-  });
-}
-
-Enrolment enrol(const client::Home& home, const Settings& settings, store::Store& store) {
-  std::optional<Enrolment> stored;
-  store.call([&](store::Tables& tables) { stored = load(tables); });
+Enrolment enrol(const client::Home& home, const Settings& settings, store::Store& store,
+                const std::vector<std::string>& own_addresses) {
+  std::optional<Enrolment> enrolment = load_enrolment(store);
   const auto token =
       settings.token.empty() ? std::nullopt : std::optional{wire::parse_token(settings.token)};
-  if (stored && token && stored->credentials.authority() != KeyId::from_bytes(token->authority())) {
+  if (enrolment && token &&
+      enrolment->credentials.authority() != KeyId::from_bytes(token->authority())) {
     throw Error{ErrorCode::bad_input,
                 fmt::format("{} already belongs to another grid than the token's", settings.name),
                 "start it without --join, or use another ISOBAR_HOME"};
   }
-  Enrolment enrolment =
-      stored ? *stored : (token ? join(*token, settings.name) : found(home, settings.name));
-  store.call([&](store::Tables& tables) {
-    if (!stored) save(tables, enrolment);
-    tables.put_setting("site", settings.site);
-    tables.put_setting("listen", settings.listen);
-    tables.put_setting("slots", std::to_string(settings.slots));
-  });
+  if (enrolment) {
+    check_not_cloned(home, *enrolment, own_addresses);
+  } else if (token) {
+    const Key key = Key::generate();
+    enrolment = accept_welcome(store, key,
+                               client::redeem_for_host(*token, settings.name, key.public_bytes()));
+  } else {
+    enrolment = saved(store, found(home, settings.name));
+  }
   home.claim_host(settings.name);
-  return enrolment;
+  return *enrolment;
 }
 
 }  // namespace isobar::agent

@@ -17,7 +17,7 @@ using mapper::Observation;
 using network::Path;
 
 constexpr Seconds answer_patience = 3s;
-constexpr Seconds meeting_patience = 10s;
+constexpr Seconds meeting_patience = 20s;
 constexpr Seconds clock_lasts = 20s;
 constexpr Seconds longest_drain = 500ms;
 
@@ -113,10 +113,54 @@ void GridTestbed::meet(std::span<const Path> paths) {
     for (int i = 0; i < orders[host].meet_size(); ++i) {
       const HostIndex peer = orders[host].meet(i).number();
       met_[{host, peer}] = time_at(report.round_trips_s(), i);
+      if (i < report.ways_size()) ways_[{host, peer}] = report.ways(i);
       if (!met_[{host, peer}]) silent.insert(peer);
     }
   }
   read_clocks(silent, true);
+}
+
+void GridTestbed::prepare(std::span<const Experiment> experiments) {
+  Party::Orders orders;
+  for (const Experiment& experiment : experiments) {
+    for (const mapper::Flow& flow : experiment.flows) {
+      if (!met_[flow.path] || ways_[flow.path].is_direct()) continue;
+      for (unsigned stream = 0; stream < std::max(1U, experiment.streams); ++stream)
+        orders[flow.path.from].add_prepare(flow.path.to);
+    }
+  }
+  exchange(orders, meeting_patience);
+  throw_if_lost();
+}
+
+network::PathSet GridTestbed::relayed_paths(const HostSet& hosts) {
+  HostSet unsorted;
+  for (const HostIndex host : hosts.list()) {
+    if (!party_.members()[host].host.record->gateways.empty()) unsorted.insert(host);
+  }
+  const HostSet hidden = unsorted;
+  network::PathSet relayed;
+  while (!unsorted.empty()) {
+    const HostIndex first = unsorted.front();
+    std::vector<Path> paths;
+    for (const HostIndex other : (hosts - HostSet{first}).list()) paths.push_back({first, other});
+    meet(paths);
+    HostSet neighbours{first};
+    HostSet beyond;
+    for (const Path path : paths) {
+      if (!via(path).empty()) beyond.insert(path.to);
+      if (ways_[path].is_direct() && unsorted.contains(path.to)) neighbours.insert(path.to);
+    }
+    unsorted = unsorted - neighbours;
+    if (beyond.empty()) continue;
+    relayed.blocks.push_back({neighbours, beyond});
+    if (!hidden.includes(beyond)) relayed.blocks.push_back({beyond - hidden, neighbours});
+  }
+  for (const auto& [path, way] : ways_) {
+    if (!way.via().empty() && !relayed.contains(path))
+      relayed.blocks.push_back({{path.from}, {path.to}});
+  }
+  return relayed;
 }
 
 std::vector<std::optional<Seconds>> GridTestbed::round_trips(std::span<const Path> paths) {
@@ -222,6 +266,7 @@ std::vector<Observation> GridTestbed::run(std::span<const Experiment> experiment
     std::ranges::copy(pings_for(experiment.listeners), std::back_inserter(needed));
   }
   meet(needed);
+  prepare(experiments);
 
   Party::Orders orders;
   std::vector<Plan> plans;
@@ -260,8 +305,9 @@ std::vector<std::vector<std::string>> GridTestbed::routers(std::span<const Path>
   Party::Orders orders;
   std::vector<int> places;
   for (const Path path : paths) {
-    places.push_back(met_[path] ? orders[path.from].trace_size() : -1);
-    if (met_[path]) orders[path.from].add_trace(path.to);
+    const bool is_traceable = met_[path] && ways_[path].is_direct();
+    places.push_back(is_traceable ? orders[path.from].trace_size() : -1);
+    if (is_traceable) orders[path.from].add_trace(path.to);
   }
   Party::Reports reports = exchange(orders, meeting_patience);
   std::vector<std::vector<std::string>> routes(paths.size());

@@ -21,6 +21,10 @@ class GridTestbed final : public mapper::Testbed {
   std::vector<std::vector<std::string>> routers(std::span<const network::Path> paths) override;
 
   double loss(network::Path path);
+  /// What relays a path that has been met; empty if nothing does.
+  std::string via(network::Path path) { return ways_[path].via(); }
+  /// It meets one host of each private network, and takes its neighbours to be like it.
+  network::PathSet relayed_paths(const HostSet& hosts);
   /// Adds a sample to the history that the path's source keeps.
   void record(network::Path path, std::string_view quantity, double value);
 
@@ -35,6 +39,7 @@ class GridTestbed final : public mapper::Testbed {
   Party::Reports exchange(const Party::Orders& orders, Seconds patience);
   void throw_if_lost();
   void meet(std::span<const network::Path> paths);
+  void prepare(std::span<const mapper::Experiment> experiments);
   void read_clocks(const std::set<HostIndex>& hosts, bool even_if_fresh);
   Plan plan(const mapper::Experiment& experiment, Party::Orders& orders);
   mapper::Observation observe(const mapper::Experiment& experiment, const Plan& plan,
@@ -45,6 +50,7 @@ class GridTestbed final : public mapper::Testbed {
   bool plain_tcp_;
   std::vector<Clock> clocks_;
   std::map<network::Path, std::optional<Seconds>> met_;
+  std::map<network::Path, wire::Way> ways_;
   std::set<HostIndex> reported_lost_;
   Instant drained_at_;
 };

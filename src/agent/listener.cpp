@@ -14,11 +14,11 @@ namespace {
 using transport::Channel;
 using transport::Connection;
 using transport::Descriptor;
+using transport::Opening;
 using transport::Side;
 
 constexpr Seconds stranger_patience = 10s;
 constexpr std::size_t most_strangers = 512;
-constexpr char tls_opening = 0x16;
 
 /// A socket's place among the strangers. It holds a copy, so the number stays ours until the end.
 class StrangerSlot {
@@ -43,9 +43,12 @@ class StrangerSlot {
 
 }  // namespace
 
-Listener::Listener(Core& core, probes::Responder& responder, Handlers handlers, os::Fd port,
-                   os::Fd local_socket)
-    : core_{core}, responder_{responder}, handlers_{std::move(handlers)} {
+Listener::Listener(Core& core, probes::Responder& responder, Switchboard& switchboard,
+                   Handlers handlers, os::Fd port, os::Fd local_socket)
+    : core_{core},
+      responder_{responder},
+      switchboard_{switchboard},
+      handlers_{std::move(handlers)} {
   core.loop.spawn(accept_forever({core.loop, std::move(port)}, false));
   core.loop.spawn(accept_forever({core.loop, std::move(local_socket)}, true));
 
@@ -85,24 +88,40 @@ Task<> Listener::greet(os::Fd socket) try {
   const Instant deadline = os::now() + stranger_patience;
   const StrangerSlot slot{strangers_, socket.get()};
   Descriptor descriptor{core_.loop, std::move(socket)};
-  co_await descriptor.readable(deadline);
-  char opening = 0;
-  ::recv(descriptor.get(), &opening, 1, MSG_PEEK);
-  if (opening != tls_opening) co_return co_await responder_.serve(std::move(descriptor), deadline);
+  while (true) {
+    co_await descriptor.readable(deadline);
+    Opening opening{};
+    ::recv(descriptor.get(), &opening, 1, MSG_PEEK);
+    if (opening == Opening::tls) co_return co_await admit_over_tls(std::move(descriptor), deadline);
+    if (opening != Opening::knock && opening != Opening::ticket)
+      co_return co_await responder_.serve(std::move(descriptor), deadline);
 
-  transport::tune_for_control(descriptor.get());
-  Channel channel{std::move(descriptor)};
-  const access::Identity peer =
-      co_await channel.secure(core_.peers.tls(), Side::listener, deadline);
+    static_assert(transport::ticket_size == sizeof(HostId));
+    const std::string said =
+        co_await read_exactly(descriptor, 1 + transport::ticket_size, deadline);
+    if (opening == Opening::ticket)
+      co_return switchboard_.on_ticket(said.substr(1), descriptor.release());
+    if (said.substr(1) != core_.self().id.bytes()) co_return;
+    send_opening(descriptor.get(), Opening::knock, "");
+  }
+} catch (const Error&) {
+  co_return;  // Anyone can knock, so a failed greeting is not worth a line in the log.
+}
+
+Task<> Listener::admit_over_tls(Descriptor socket, Instant deadline) {
+  transport::tune_for_control(socket.get());
+  Channel channel{std::move(socket)};
+  const transport::TlsContext tls = core_.peers.tls();  // It may be renewed meanwhile.
+  const access::Identity peer = co_await channel.secure(tls, Side::listener, deadline);
   const auto connection =
       Connection::start(core_.loop, std::move(channel), peer, Side::listener, handlers_.remote);
-  if (peer.role == access::Role::host) core_.peers.adopt(connection);
-  if (peer.role != access::Role::stranger) co_return;
+  // One who was revoked stays as long as a stranger, to be told so.
+  const bool is_member = peer.role != access::Role::stranger && !is_revoked(core_.charter, peer);
+  if (is_member && peer.role == access::Role::host) core_.peers.adopt(connection);
+  if (is_member) co_return;
   while (connection->is_open() && os::now() < deadline)
     co_await transport::sleep_until(os::now() + 100ms);
   connection->close({ErrorCode::refused, "a stranger stayed too long", "join or log in first"});
-} catch (const Error&) {
-  co_return;  // Anyone can knock, so a failed greeting is not worth a line in the log.
 }
 
 }  // namespace isobar::agent

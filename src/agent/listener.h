@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "agent/core.h"
+#include "agent/switchboard.h"
 #include "probes/responder.h"
 
 namespace isobar::agent {
@@ -15,16 +15,19 @@ class Listener {
     transport::Connection::Handler local;
   };
 
-  Listener(Core& core, probes::Responder& responder, Handlers handlers, os::Fd port,
-           os::Fd local_socket);
+  Listener(Core& core, probes::Responder& responder, Switchboard& switchboard, Handlers handlers,
+           os::Fd port, os::Fd local_socket);
+
+  Task<> greet(os::Fd socket);
 
  private:
   Task<> accept_forever(transport::Descriptor listening, bool is_local);
-  Task<> greet(os::Fd socket);
+  Task<> admit_over_tls(transport::Descriptor socket, Instant deadline);
   void admit_locally(os::Fd socket);
 
   Core& core_;
   probes::Responder& responder_;
+  Switchboard& switchboard_;
   Handlers handlers_;
   std::list<int> strangers_;  // Sockets not yet known to be a member's, oldest first.
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "agent/gate.h"
 #include "base/text.h"
 #include "leases/claims.h"
 #include "probes/pinger.h"
@@ -17,6 +18,7 @@ using Blocking = std::function<void(std::stop_token)>;
 
 constexpr Seconds longest_trial = 60s;
 constexpr unsigned most_streams = 64;
+constexpr int most_lines = 4096;
 constexpr std::size_t longest_series_name = 128;
 
 double or_nan(std::optional<Seconds> time) {
@@ -66,11 +68,13 @@ class Participant::Session {
     wire::Report report;
     if (order.has_hold()) report.set_is_busy(!hold(order.hold()));
     const bool probes =
-        order.has_trial() || order.meet_size() + order.trace_size() + order.count_loss_size() > 0;
+        order.has_trial() ||
+        order.meet_size() + order.prepare_size() + order.trace_size() + order.count_loss_size() > 0;
     if (probes && (!admission_ || !renew(longest_trial))) {
       throw Error{ErrorCode::busy, "its lease ran out", "run the command again"};
     }
     if (!order.meet().empty()) co_await meet(order, report);
+    if (!order.prepare().empty()) co_await prepare(order);
     if (order.has_trial()) co_await run_trial(order.trial(), report);
     if (order.trace_size() + order.count_loss_size() > 0) co_await inspect(order, report);
     for (const wire::Order::Sample& sample : order.record()) record(sample);
@@ -94,17 +98,44 @@ class Participant::Session {
     return true;
   }
 
+  struct Met {
+    HostId id;
+    bool is_direct = true;
+    std::string via;
+    std::vector<os::Fd> lines;  // For the next trial.
+  };
+
   // Addresses come from our own directory, so a coordinator cannot aim us at anything but agents.
+  Task<> add_line(Met& met) try {
+    wire::Line line =
+        co_await owner_.switchboard_.line_to(core_.host(met.id).record, transport::Use::bulk);
+    met.is_direct = line.is_direct;
+    met.via = line.via;
+    met.lines.push_back(std::move(line.socket));
+  } catch (const Error&) {
+    co_return;  // It shows as a peer that does not answer, or a flow that fails.
+  }
+
+  Task<> prepare(const wire::Order& order) {
+    wire::expect(order.prepare_size() <= most_lines);
+    std::vector<Task<>> lines;
+    for (const probes::PeerNumber peer : order.prepare()) lines.push_back(add_line(met_[peer]));
+    return core_.loop.all(std::move(lines));
+  }
+
   Task<> meet(const wire::Order& order, wire::Report& report) {
+    std::vector<Task<>> lines;
+    for (const wire::Order::Peer& peer : order.meet())
+      lines.push_back(add_line(met_[peer.number()] = {HostId::from_bytes(peer.id())}));
+    co_await core_.loop.all(std::move(lines));
     std::vector<probes::Target> targets;
     for (const wire::Order::Peer& peer : order.meet()) {
-      const HostId id = HostId::from_bytes(peer.id());
-      targets.push_back({peer.number(), {secret_, id}});
-      if (const auto host = core_.membership.find(id, os::now())) {
-        for (const std::string& address : host->record->addresses) {
-          targets.back().addresses.push_back(os::Address::parse(address));
-        }
-      }
+      Met& met = met_[peer.number()];
+      targets.push_back({peer.number(), {secret_, met.id}, {}, met.is_direct});
+      for (os::Fd& line : std::exchange(met.lines, {})) targets.back().line = std::move(line);
+      wire::Way& way = *report.add_ways();
+      way.set_is_direct(met.is_direct);
+      way.set_via(met.via);
     }
     const Blocking work = [&](const std::stop_token& stop) {
       for (const auto time : pinger_.meet(targets, stop)) report.add_round_trips_s(or_nan(time));
@@ -126,12 +157,23 @@ class Participant::Session {
                                  ? Bandwidth{flow.pace_bps()}
                                  : Bandwidth::unlimited();
       plan.flows.push_back({peer.address, peer.ticket, pace, {flow.allowance_bytes()}});
+      Met& met = met_[flow.peer()];
+      if (!met.via.empty()) plan.flows.back().relayed_round_trip = peer.round_trip;
+      if (met.is_direct) continue;
+      // A stream for which no line could be made gets a dead one, and fails.
+      std::vector<os::Fd>& lines = plan.flows.back().lines;
+      lines.resize(plan.streams);
+      for (os::Fd& line : lines) {
+        line =
+            met.lines.empty() ? os::make_socket(AF_INET, SOCK_STREAM) : std::move(met.lines.back());
+        if (!met.lines.empty()) met.lines.pop_back();
+      }
     }
     return plan;
   }
 
   Task<> run_trial(const wire::Order::Trial& trial, wire::Report& report) {
-    const probes::SendPlan plan = plan_for(trial);
+    probes::SendPlan plan = plan_for(trial);
     probes::SendResult sent;
     std::vector<probes::Rise> rises;
     std::vector<Task<>> parts;
@@ -185,11 +227,12 @@ class Participant::Session {
   leases::LeaseTable::Holder holder_;
   std::vector<std::string> held_;
   std::shared_ptr<probes::Responder::Admission> admission_;
+  std::map<probes::PeerNumber, Met> met_;
   probes::Pinger pinger_;
 };
 
 Task<> Participant::serve(Stream& stream, const wire::Session& request) {
-  co_await core_.authorise(request.warrant(), wire::Claim::kMeasure, stream.peer().key);
+  co_await authorise(core_, request.warrant(), wire::Claim::kMeasure, stream.peer().key);
   Session session{*this, request.secret()};
   wire::post(stream, wire::done());
   while (const auto order = co_await wire::receive<wire::Order>(stream, os::now() + lease_term)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/core.h"
+#include "agent/switchboard.h"
 #include "leases/lease_table.h"
 #include "probes/responder.h"
 
@@ -12,7 +12,8 @@ inline constexpr Seconds lease_term = 10s;
 /// This host's part in others' probes and surveys: it grants leases and carries out orders.
 class Participant {
  public:
-  Participant(Core& core, probes::Responder& responder) : core_{core}, responder_{responder} {}
+  Participant(Core& core, probes::Responder& responder, Switchboard& switchboard)
+      : core_{core}, responder_{responder}, switchboard_{switchboard} {}
 
   Task<> serve(Stream& stream, const wire::Session& request);
 
@@ -21,6 +22,7 @@ class Participant {
 
   Core& core_;
   probes::Responder& responder_;
+  Switchboard& switchboard_;
   leases::LeaseTable leases_;
   leases::LeaseTable::Holder last_holder_ = 0;
 };

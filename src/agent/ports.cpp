@@ -7,12 +7,13 @@
 #include <fmt/format.h>
 #include <netinet/in.h>
 
-#include "agent/agent.h"
+#include "execution/lookup.h"
 
 namespace isobar::agent {
 namespace {
 
 constexpr std::size_t most_addresses = 8;
+constexpr Seconds time_to_settle = 100ms;
 
 os::Fd bind_to(const os::Address& address, int type) {
   os::Fd socket = os::make_socket(address.family(), type);
@@ -54,24 +55,77 @@ std::vector<os::Interface> reachable_at(const os::Address& bound) {
   return found;
 }
 
+Ports bind_both(const os::Address& wanted) {
+  Ports ports{.tcp = bind_to(wanted, SOCK_STREAM)};
+  ports.bound = os::Address::of_socket(ports.tcp.get());
+  ports.udp = bind_to(ports.bound, SOCK_DGRAM);
+  return ports;
+}
+
+Ports bind_first_free(const os::Address& address, std::span<const std::uint16_t> numbers) try {
+  return bind_both(address.with_port(numbers.front()));
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::busy || numbers.size() == 1) throw;
+  return bind_first_free(address, numbers.subspan(1));
+}
+
 }  // namespace
 
-Ports open_ports(const std::string& listen) {
+Ports open_ports(const Settings& settings, std::uint16_t last_port) {
   const auto has_ipv6 = [] {
     return std::ranges::any_of(os::interfaces(), [](const os::Interface& each) {
       return each.address.family() == AF_INET6;
     });
   };
-  const os::Address wanted =
-      os::Address::parse(listen.empty() && has_ipv6() ? "::" : listen, default_port);
-  Ports ports{.tcp = bind_to(wanted, SOCK_STREAM)};
-  const os::Address bound = os::Address::of_socket(ports.tcp.get());
-  ports.udp = bind_to(bound, SOCK_DGRAM);
-  for (const os::Interface& interface : reachable_at(bound)) {
-    if (ports.addresses.empty()) ports.interface = interface.name;
-    ports.addresses.push_back(interface.address.with_port(bound.port()).to_string());
+  const os::Address wanted = os::Address::parse(
+      settings.listen.empty() && has_ipv6() ? "::" : settings.listen, default_port);
+  std::vector<std::uint16_t> numbers{wanted.port()};
+  // A port that is free for TCP may be taken for UDP.
+  if (settings.takes_any_port || wanted.port() == 0) numbers.insert(numbers.end(), {0, 0, 0});
+  if (numbers.size() > 1 && last_port != 0) numbers.insert(numbers.begin(), last_port);
+  Ports ports = bind_first_free(wanted, numbers);
+  if (settings.advertised.size() > most_addresses) {
+    throw Error{ErrorCode::bad_input,
+                fmt::format("more than {} addresses are advertised", most_addresses), "give fewer"};
   }
+  for (const std::string& text : settings.advertised)
+    ports.advertised.push_back(execution::resolve(text, ports.bound.port()).to_string());
   return ports;
+}
+
+void describe_ports(const Ports& ports, directory::HostRecord& record) {
+  const std::vector<os::Interface> interfaces = reachable_at(ports.bound);
+  record.addresses.clear();
+  // Its own come first, so that neighbours do not go round by the public one.
+  for (const os::Interface& interface : interfaces)
+    record.addresses.push_back(interface.address.with_port(ports.bound.port()).to_string());
+  for (const std::string& address : ports.advertised) {
+    if (std::ranges::count(record.addresses, address) == 0) record.addresses.push_back(address);
+  }
+  record.interface = interfaces.empty() ? "" : interfaces.front().name;
+  record.interface_speed = os::rated_speed(record.interface);
+}
+
+Task<> follow_addresses(Core& core, const Ports& ports) {
+  os::Fd socket = os::watch_addresses();
+  if (!socket) co_return;
+  transport::Descriptor changes{core.loop, std::move(socket)};
+  while (true) {
+    co_await changes.readable();
+    co_await transport::sleep_until(os::now() + time_to_settle);
+    while (!os::read_some(changes.get()).empty()) {
+    }
+    directory::HostRecord fresh = core.self();
+    describe_ports(ports, fresh);
+    if (fresh.addresses == core.self().addresses) continue;
+    os::log(fmt::format("now listening at {}", fmt::join(fresh.addresses, ", ")));
+    // Connections from an address that has gone would stay silent for half a minute.
+    const bool has_lost_one = std::ranges::any_of(
+        core.self().addresses,
+        [&](const std::string& old) { return std::ranges::count(fresh.addresses, old) == 0; });
+    core.peers.close_if([=](const access::Identity&) { return has_lost_one; });
+    core.revise([&](directory::HostRecord& record) { record = fresh; });
+  }
 }
 
 }  // namespace isobar::agent

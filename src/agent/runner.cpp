@@ -8,6 +8,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "agent/accounts.h"
+#include "agent/gate.h"
 #include "execution/process.h"
 
 namespace isobar::agent {
@@ -19,11 +21,15 @@ constexpr std::size_t chunk_size = 64 << 10;
 // Something that the command left running may hold its output open for ever.
 constexpr Seconds quiet_after_exit = 200ms;
 
-execution::Launch launch_for(const Core& core, const wire::Verified& request) {
+execution::Launch launch_for(const Core& core, const wire::Verified& request,
+                             std::optional<std::uint32_t> uid) {
   const wire::Run& run = request.claim.run();
-  execution::Launch launch{.words = {run.words().begin(), run.words().end()},
-                           .variables = {"ISOBAR_HOST=" + core.self().name},
-                           .uid = access::account_for(request.user, core.policy)};
+  execution::Launch launch{
+      .words = {run.words().begin(), run.words().end()},
+      .variables = {"ISOBAR_HOST=" + core.self().name, "ISOBAR_USER=" + request.user.name},
+      .uid = uid,
+      .memory = core.policy.limits.memory,
+      .niceness = core.policy.limits.niceness};
   launch.folders = {run.folder(), launch.uid ? "/" : os::environment("HOME").value_or("/"), "/"};
   return launch;
 }
@@ -42,8 +48,19 @@ class Job {
         output_{loop, std::move(output.read)},
         errors_{loop, std::move(errors.read)} {}
 
-  Task<> run() {
+  /// Kills it, and tells its caller why.
+  void end(const std::string& reason) {
+    wire::Reply reply;
+    reply.set_errors(fmt::format("isobar: {}\n", reason));
+    wire::post(stream_, reply);
+    process_.signal(SIGKILL);
+  }
+  const execution::ExitStatus& status() const { return status_; }
+
+  /// With a `limit` of zero it may take for ever.
+  Task<> run(Seconds limit) {
     std::vector<Task<>> tasks;
+    if (limit > 0s) tasks.push_back(keep_to(limit));
     tasks.push_back(take_orders());
     tasks.push_back(feed_input());
     tasks.push_back(pump(output_, false));
@@ -53,6 +70,14 @@ class Job {
   }
 
  private:
+  Task<> keep_to(Seconds limit) {
+    const Instant deadline = os::now() + limit;
+    while (stream_.is_open() && os::now() < deadline) co_await changed_.wait(deadline);
+    if (stream_.is_open())
+      end(fmt::format("this host's owner allows a command {}; choose another host",
+                      to_string(limit)));
+  }
+
   Task<> take_orders() {
     try {
       while (auto order = co_await wire::receive<wire::Input>(stream_)) {
@@ -129,10 +154,9 @@ class Job {
   }
 
   Task<> report_exit() {
-    execution::ExitStatus status;
     const std::function<void(std::stop_token)> wait = [&](const std::stop_token& stop) {
       const std::stop_callback on_stop{stop, [&] { process_.signal(SIGKILL); }};
-      status = process_.wait();
+      status_ = process_.wait();
     };
     co_await loop_.offload(wait);
     last_output_ = os::now();
@@ -141,8 +165,8 @@ class Job {
       co_await changed_.wait(os::now() + quiet_after_exit);
     }
     wire::Reply reply;
-    reply.mutable_exit()->set_code(status.code);
-    reply.mutable_exit()->set_signal(status.signal);
+    reply.mutable_exit()->set_code(status_.code);
+    reply.mutable_exit()->set_signal(status_.signal);
     has_reported_ = true;
     wire::post(stream_, reply);
     stream_.close();
@@ -158,6 +182,7 @@ class Job {
   std::size_t unwritten_bytes_ = 0;
   int sending_ = 0;
   Instant last_output_;
+  execution::ExitStatus status_;
   bool has_reported_ = false;
   transport::Event changed_;
 };
@@ -182,14 +207,25 @@ class CountedAsRunning {
 }  // namespace
 
 Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warrant& warrant) {
-  const wire::Verified request =
-      co_await core.authorise(warrant, wire::Claim::kRun, stream.peer().key);
-  const execution::Launch launch = launch_for(core, request);
+  const Authorised request =
+      co_await authorise(core, warrant, wire::Claim::kRun, stream.peer().key);
+  execution::Launch launch;
+  try {
+    const std::optional<std::uint32_t> uid = co_await account_for(core, request.user);
+    // Nothing waits between these checks and the start.
+    access::check_standing(core.charter, request.user, os::wall_now());
+    access::check_room(core.policy.limits, core.running);
+    launch = launch_for(core, request, uid);
+  } catch (const Error& error) {
+    record_outcome(core, request, error.cause());
+    throw;
+  }
   std::unique_ptr<Job> job;
   try {
     job = std::make_unique<Job>(core.loop, stream, launch, os::make_pipe(), os::make_pipe(),
                                 os::make_pipe());
   } catch (const Error& error) {
+    record_outcome(core, request, error.cause());
     // As a shell has it: a message, and 127 for "not found" or 126 for "cannot run".
     wire::Reply reply;
     reply.set_errors(fmt::format("isobar: {}\n", error.within(core.self().name).what()));
@@ -200,7 +236,12 @@ Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warra
   }
   wire::post(stream, wire::done());
   const CountedAsRunning counted{core, monitor};
-  co_await job->run();
+  const Announcer::Subscription on_charter = core.charter_changed.subscribe([&] {
+    if (is_revoked(core.charter, request.user))
+      job->end("your credentials were revoked; ask an admin");
+  });
+  co_await job->run(core.policy.limits.time);
+  record_outcome(core, request, fmt::format("status {}", job->status().as_shell_would()));
 }
 
 }  // namespace isobar::agent

@@ -69,21 +69,6 @@ std::vector<std::string> expand_pattern(std::string_view pattern) {
   return names;
 }
 
-std::vector<std::string_view> split_patterns(std::string_view list) {
-  std::vector<std::string_view> patterns;
-  bool in_brackets = false;
-  std::size_t start = 0;
-  for (std::size_t i = 0; i <= list.size(); ++i) {
-    if (i == list.size() || (!in_brackets && (list[i] == ',' || trim(list.substr(i, 1)).empty()))) {
-      if (i > start) patterns.push_back(list.substr(start, i - start));
-      start = i + 1;
-    } else if (list[i] == '[' || list[i] == ']') {
-      in_brackets = list[i] == '[';
-    }
-  }
-  return patterns;
-}
-
 struct Numbered {
   std::string_view stem;
   std::string_view digits;
@@ -114,11 +99,26 @@ void check_name(std::string_view name, std::string_view kind) {
               "use 1 to 64 letters, digits, '.', '_' and '-', starting with a letter or digit"};
 }
 
+std::vector<std::string_view> split_host_list(std::string_view list) {
+  std::vector<std::string_view> patterns;
+  bool in_brackets = false;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i <= list.size(); ++i) {
+    if (i == list.size() || (!in_brackets && (list[i] == ',' || trim(list.substr(i, 1)).empty()))) {
+      if (i > start) patterns.push_back(list.substr(start, i - start));
+      start = i + 1;
+    } else if (list[i] == '[' || list[i] == ']') {
+      in_brackets = list[i] == '[';
+    }
+  }
+  return patterns;
+}
+
 std::vector<std::string> expand_host_list(std::string_view list) try {
   std::vector<std::string> names;
   std::set<std::string> seen;
   std::size_t expanded = 0;
-  for (const std::string_view pattern : split_patterns(list)) {
+  for (const std::string_view pattern : split_host_list(list)) {
     for (std::string& name : expand_pattern(pattern)) {
       check_count(++expanded);
       if (seen.insert(name).second) names.push_back(std::move(name));

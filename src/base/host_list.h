@@ -16,6 +16,9 @@ bool is_valid_name(std::string_view name);
 /// Throws unless `name` is valid. `kind` says what it names, such as "host".
 void check_name(std::string_view name, std::string_view kind);
 
+/// Cuts at the commas and spaces outside brackets.
+std::vector<std::string_view> split_host_list(std::string_view list);
+
 /// Expands `n[01-08],gpu2` in order, without repeats. Throws Error on a malformed list.
 std::vector<std::string> expand_host_list(std::string_view list);
 

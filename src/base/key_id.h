@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <fmt/format.h>
+
 namespace isobar {
 
 /// The fingerprint of a public key. A host, a user and a grid are each known by one.
@@ -19,6 +21,11 @@ struct KeyId {
     return id;
   }
   std::string bytes() const { return {digest.begin(), digest.end()}; }
+  std::string hex() const {
+    std::string text;
+    for (const unsigned char byte : digest) text += fmt::format("{:02x}", byte);
+    return text;
+  }
   auto operator<=>(const KeyId&) const = default;
 };
 

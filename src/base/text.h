@@ -9,7 +9,10 @@
 namespace isobar {
 
 std::string_view trim(std::string_view text);
-std::vector<std::string_view> split(std::string_view text, char separator);
+std::vector<std::string_view> split(std::string_view text, std::string_view separator);
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  return split(text, {&separator, 1});
+}
 std::vector<std::string_view> words(std::string_view text);
 
 /// Control characters become `?`, so that others' text cannot steer a terminal.
@@ -20,6 +23,9 @@ inline constexpr auto quoted = [](std::string_view text) {
   constexpr std::size_t longest = 200;
   return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
 };
+
+/// One word for a POSIX shell, whatever it holds.
+std::string shell_word(std::string_view text);
 
 /// "1 host", "2 hosts".
 std::string counted(std::size_t count, std::string_view noun);

@@ -95,6 +95,14 @@ Seconds parse_time(std::string_view text) {
   return Seconds{*seconds};
 }
 
+std::optional<double> parse_amount(std::string_view text) {
+  if (const auto number = parse_number<double>(text))
+    return std::isfinite(*number) ? number : std::nullopt;
+  if (const auto size = parse_quantity(text, decimal_sizes, other_sizes)) return size;
+  if (const auto rate = parse_quantity(text, rates, other_rates)) return rate;
+  return parse_quantity(text, times, other_times);
+}
+
 std::string to_string(Bytes size) { return format_quantity(size.bits() / 8, decimal_sizes); }
 std::string to_string(Bandwidth rate) {
   return format_quantity(rate.bits_per_second, rates) + "/s";

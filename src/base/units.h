@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -57,6 +58,9 @@ inline Bytes operator*(Bandwidth rate, Seconds time) {
 Bytes parse_size(std::string_view text);
 Bandwidth parse_rate(std::string_view text);
 Seconds parse_time(std::string_view text);
+
+/// A plain number, or a size, rate or time in bytes, bits per second or seconds.
+std::optional<double> parse_amount(std::string_view text);
 
 /// Three significant digits and a unit, for people.
 std::string to_string(Bytes size);

@@ -6,7 +6,12 @@
 namespace isobar::cli {
 
 void add_agent_command(Command program);
-void add_grid_commands(Command program);
+void add_deploy_commands(Command program);
+void add_token_commands(Command program);
+void add_directory_commands(Command program);
+void add_resource_commands(Command program);
+void add_access_commands(Command program);
+void add_oversight_commands(Command program);
 void add_history_command(Command program);
 void add_forecast_command(Command program);
 void add_measure_commands(Command program);

@@ -78,6 +78,8 @@ Option Command::flag(const std::string& name, bool& value, const std::string& he
   return Option{app_->add_flag(name, value, help)};
 }
 
+void Command::hide() const { app_->group(""); }
+
 void Command::hold(std::shared_ptr<void> options) const {
   grammar_->options.push_back(std::move(options));
 }

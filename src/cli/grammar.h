@@ -56,6 +56,9 @@ class Command {
   Command add(const std::string& name, const std::string& summary, Action action = {},
               Words words = Words::refused) const;
 
+  /// Keeps it out of the help.
+  void hide() const;
+
   /// A name with no dashes is an argument. A list option is repeated, a list argument is not.
   Option option(const std::string& name, std::string& value, const std::string& help) const;
   Option option(const std::string& name, std::uint32_t& value, const std::string& help) const;

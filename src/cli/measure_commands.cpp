@@ -6,12 +6,15 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/common.h"
 #include "cli/heat_map.h"
 #include "cli/map_text.h"
+#include "cli/ssh_options.h"
 #include "cli/terminal.h"
 #include "client/client.h"
 #include "client/survey_planning.h"
 #include "formats/documents.h"
+#include "formats/map_json.h"
 
 namespace isobar::cli {
 namespace {
@@ -45,7 +48,10 @@ bool tell_shortfalls(const client::SurveyReport& report) {
 }
 
 struct SurveyOptions {
-  std::vector<std::string> hosts;
+  directory::Selection hosts;
+  bool over_ssh = false;
+  SshOptions ssh;
+  std::string map_file;
   std::vector<std::string> budgets;
   bool dry_run = false;
   bool update = false;
@@ -61,17 +67,17 @@ int probe(const std::string& from, const std::string& to, Output output) {
   print(fmt::format("{} to {}: {}, round trip {}, loss {:.2g}%\n", from, to,
                     styled(to_string(result.bandwidth), "1"), to_string(result.round_trip),
                     100 * result.loss));
+  if (!result.via.empty()) print(fmt::format("It is relayed through {}.\n", result.via));
   if (!result.busy_host.empty())
     print(fmt::format("The CPU of {} was the limit, not the network.\n", result.busy_host));
   for (const std::string& change : result.changes) print(fmt::format("Map updated: {}.\n", change));
   return 0;
 }
 
-int survey(const SurveyOptions& options, Output output) {
+int survey(const Home& home, const SurveyOptions& options, Output output) {
+  Client client{home};
   const std::vector<std::string> named =
-      options.hosts.empty() ? options.hosts
-                            : expand_host_list(fmt::format("{}", fmt::join(options.hosts, ",")));
-  Client client{Home::from_environment()};
+      options.hosts.is_empty() ? std::vector<std::string>{} : client.names_of(options.hosts);
   client::SurveyRequest request =
       client::plan_survey(client.hosts(), client.map(), named, options.budgets, options.update);
   request.rates_only = options.rates_only;
@@ -112,11 +118,35 @@ int survey(const SurveyOptions& options, Output output) {
                       counted(result.totals.experiments, "experiment"),
                       to_string(result.totals.sent), findings(result.map)));
   }
+  if (!options.map_file.empty())
+    os::write_private_file(std::filesystem::absolute(options.map_file),
+                           formats::map_to_json(result.map, os::wall_now()));
   if (report.unmapped_hosts > 0) {
     tell(fmt::format("This replaced a map with {}; `isobar survey --update` adds them again.",
                      counted(report.unmapped_hosts, "other host")));
   }
   return tell_shortfalls(report) ? 1 : 0;
+}
+
+int survey_over_ssh(SurveyOptions options, const Call& call) {
+  deploy::Plan plan = options.ssh.plan_for(options.hosts.lists, true);
+  plan.agent_flags = call.words;
+  plan.agent_flags.emplace_back("--measure-only");
+  int status = 0;
+  deploy::with_throwaway_grid(
+      Home::from_environment(), plan, [&](const Home& home, const deploy::Outcomes& outcomes) {
+        status = tell_outcomes(outcomes);
+        options.hosts.lists.clear();
+        for (const formats::HostOutcome& outcome : outcomes) {
+          if (outcome.is_listed && !outcome.failure) options.hosts.lists.push_back(outcome.name);
+        }
+        if (options.hosts.lists.size() < 2)
+          throw Error{ErrorCode::incomplete,
+                      "fewer than two hosts came up, so there is no path to survey",
+                      "name more, or mend those above"};
+        status = std::max(status, survey(home, options, call.output));
+      });
+  return status;
 }
 
 }  // namespace
@@ -130,9 +160,22 @@ void add_measure_commands(Command program) {
   path.option("to", to, "The receiving host").required();
 
   auto& options = program.keep<SurveyOptions>();
-  const Command all = program.add("survey", "Measure every path and find the shared links",
-                                  [&](const Call& call) { return survey(options, call.output); });
-  all.option("hosts", options.hosts, "Such as n[01-08],gpu2 (default: all)");
+  const Command all = program.add(
+      "survey", "Measure every path and find the shared links",
+      [&](const Call& call) {
+        if (options.over_ssh) return survey_over_ssh(options, call);
+        if (!call.words.empty() || !options.ssh.hostfiles.empty() ||
+            !options.ssh.login_files.empty())
+          throw Error{ErrorCode::bad_input, "host files and agents' options need --ssh",
+                      "add it, or name hosts of the grid"};
+        return survey(Home::from_environment(), options, call.output);
+      },
+      Words::allowed);
+  add_selection(all, "hosts", options.hosts, "Such as n[01-08],@lyon (default: all)");
+  all.option("--save", options.map_file, "Also write the map to this file, for `cost --map`")
+      .not_empty();
+  all.flag("--ssh", options.over_ssh, "Start agents on the hosts, survey, and remove them again");
+  options.ssh.declare(all);
   all.option("--budget", options.budgets, "Send at most SIZE in all, or SITE=SIZE from one site");
   all.flag("--dry-run", options.dry_run, "Only print the budget");
   all.flag("--update", options.update,

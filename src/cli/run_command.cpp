@@ -6,11 +6,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/host_list.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/common.h"
 #include "cli/terminal.h"
-#include "client/client.h"
 #include "formats/documents.h"
 #include "os/fd.h"
 
@@ -57,15 +56,18 @@ void die_of(int signal) {
 }
 
 struct RunOptions {
-  std::vector<std::string> hosts;
+  directory::Selection hosts;
+  bool on_all = false;
   bool no_input = false;
 };
 
 int run(const RunOptions& options, const Call& call) {
   const Output output = call.output;
-  client::Command command{.words = call.words, .reads_input = !options.no_input};
-  if (!options.hosts.empty())
-    command.hosts = expand_host_list(fmt::format("{}", fmt::join(options.hosts, ",")));
+  client::Client client = connect();
+  client::Command command{
+      .where = options.hosts.where, .words = call.words, .reads_input = !options.no_input};
+  if (!options.hosts.lists.empty() || options.on_all)
+    command.hosts = client.names_of(options.hosts);
   const bool is_alone = command.hosts.size() <= 1;
   std::vector<formats::CommandRecord> records(std::max<std::size_t>(1, command.hosts.size()));
   command.on_output = [&](std::size_t host, bool is_error, std::string_view bytes) {
@@ -74,8 +76,7 @@ int run(const RunOptions& options, const Call& call) {
     pending += bytes;
     if (output == Output::text) emit_lines(command.hosts[host], is_error, pending, false);
   };
-  const std::vector<client::CommandResult> results =
-      client::Client{client::Home::from_environment()}.run(command);
+  const std::vector<client::CommandResult> results = client.run(command);
 
   int worst = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -112,7 +113,10 @@ void add_run_command(Command program) {
   const Command command = program.add(
       "run", "Run the command after -- on the best host, or on named ones",
       [&](const Call& call) { return run(options, call); }, Words::needed);
-  command.option("-w,--hosts", options.hosts, "Run on each of these, such as n[01-08],gpu2");
+  add_selection(command, "-w,--hosts", options.hosts,
+                "Run on each of these, such as n[01-08],@lyon");
+  command.flag("-a,--all", options.on_all,
+               "Run on each live host that matches, not only on the best");
   command.flag("-n,--no-input", options.no_input, "Do not read standard input");
 }
 

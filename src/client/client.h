@@ -9,7 +9,7 @@
 #include "access/rights.h"
 #include "base/error.h"
 #include "client/home.h"
-#include "directory/host.h"
+#include "directory/directory.h"
 #include "mapper/probe.h"
 #include "mapper/survey.h"
 
@@ -20,6 +20,13 @@ struct Invitation {
   Seconds lifetime = 24h;
   std::string user;  ///< Empty to invite hosts.
   access::Rights rights;
+};
+
+/// Rights that a user lends to whoever has the token.
+struct Loan {
+  access::Rights rights;
+  Seconds lifetime = 12h;
+  directory::Selection hosts;  ///< Empty for any.
 };
 
 struct SurveyRequest {
@@ -37,7 +44,8 @@ struct SurveyReport {
 };
 
 struct Command {
-  std::vector<std::string> hosts;  ///< Empty for the best one.
+  std::vector<std::string> hosts;  ///< Empty for the best of those that match `where`.
+  std::string where;
   std::vector<std::string> words;
   bool reads_input = true;
   /// May block, and is called from several threads, but for each host in order.
@@ -57,14 +65,18 @@ class Link;
 /// Calls block, and throw Error.
 class Client {
  public:
-  explicit Client(const Home& home);
+  /// With a `host`, only through that one of the home's agents.
+  explicit Client(const Home& home, const std::string& host = "");
   ~Client();
 
   /// For the calls that live in other headers of this folder.
   Link& link() { return *link_; }
 
-  /// As they were at the first call.
-  const std::vector<directory::Host>& hosts();
+  /// As it was at the first call, or at the first after a change that this client made.
+  const directory::Directory& directory();
+  const std::vector<directory::Host>& hosts() { return directory().hosts(); }
+  /// Throws Error if it selects none. With no lists, it chooses among those that may answer.
+  std::vector<std::string> names_of(const directory::Selection& selection);
   /// None before the first survey.
   std::optional<network::Map> map();
   /// One entry per host of the map.
@@ -74,6 +86,8 @@ class Client {
   void require(access::Right right);
 
   std::string invite(const Invitation& invitation);
+  /// A token that needs no issuer.
+  std::string delegate(const Loan& loan);
   mapper::ProbeResult probe(const std::string& from, const std::string& to);
   SurveyReport survey(const SurveyRequest& request);
   /// Passes on this process's standard input and signals. One result per host, in order.

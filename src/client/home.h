@@ -20,10 +20,14 @@ class Home {
   os::path credentials_file() const { return user_folder() / "credentials"; }
   os::path authority_file() const { return user_folder() / "authority"; }
   os::path contacts_file() const { return user_folder() / "contacts"; }
+  os::path deployment_file() const { return user_folder() / "deployment"; }
 
   os::path host_folder(const std::string& name) const { return root_ / "hosts" / name; }
   os::path database_file(const std::string& name) const { return host_folder(name) / "state.db"; }
   os::path socket_file(const std::string& name) const { return host_folder(name) / "agent.sock"; }
+  /// These two exist where `isobar up` started the agent.
+  os::path program_link(const std::string& name) const { return host_folder(name) / "isobar"; }
+  os::path log_file(const std::string& name) const { return host_folder(name) / "agent.log"; }
 
   /// Records that the host of this name is in a grid, and runs on this machine.
   void claim_host(const std::string& name) const;

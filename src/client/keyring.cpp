@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "wire/credentials.h"
+#include "wire/directory.h"
 
 namespace isobar::client {
 namespace {
@@ -29,21 +30,25 @@ void save_credentials(const os::path& file, const transport::Credentials& creden
   os::write_private_file(file, wire::encode(credentials));
 }
 
-std::vector<transport::Destination> load_contacts(const Home& home) {
+wire::Contacts contacts_among(std::span<const directory::Host> hosts) {
   wire::Contacts contacts;
-  contacts.ParseFromString(read_if_present(home.contacts_file()));
-  std::vector<transport::Destination> agents;
-  for (const wire::Contact& contact : contacts.agents()) agents.push_back(wire::decode(contact));
-  return agents;
+  for (const bool is_hidden : {false, true}) {
+    for (const directory::Host& host : hosts) {
+      if (host.may_answer() && host.record->gateways.empty() != is_hidden &&
+          contacts.agents_size() < most_contacts)
+        *contacts.add_agents() = wire::contact_for(*host.record, {});
+    }
+  }
+  return contacts;
 }
 
-void save_contacts(const Home& home, std::span<const directory::Host> hosts) {
+wire::Contacts load_contacts(const Home& home) {
   wire::Contacts contacts;
-  for (const directory::Host& host : hosts) {
-    if (!host.may_answer() || contacts.agents_size() == most_contacts) continue;
-    *contacts.add_agents() =
-        wire::encode(transport::Destination{host.record->id, host.record->addresses});
-  }
+  contacts.ParseFromString(read_if_present(home.contacts_file()));
+  return contacts;
+}
+
+void save_contacts(const Home& home, const wire::Contacts& contacts) {
   const std::string bytes = contacts.SerializeAsString();
   if (bytes != read_if_present(home.contacts_file()))
     os::write_private_file(home.contacts_file(), bytes);

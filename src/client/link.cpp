@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "client/keyring.h"
 #include "os/local_socket.h"
-#include "wire/model.h"
+#include "wire/bridge.h"
+#include "wire/directory.h"
 #include "wire/warrant.h"
 
 namespace isobar::client {
@@ -22,10 +23,17 @@ Task<> read_replies(Task<transport::Stream> opening, Instant deadline,
   }
 }
 
+Task<> read_answer(Task<transport::Stream> opening, Link::Answer& answer) try {
+  transport::Stream stream = co_await std::move(opening);
+  answer.reply = co_await wire::next_reply(stream, os::now() + wire::reply_patience);
+} catch (const Error& error) {
+  answer.failure = error;
+}
+
 }  // namespace
 
-Link::Link(Home home) : home_{std::move(home)} {
-  const std::vector<std::string> names = home_.host_names();
+Link::Link(Home home, const std::string& host) : home_{std::move(home)} {
+  const std::vector<std::string> names = host.empty() ? home_.host_names() : std::vector{host};
   for (const std::string& name : names) {
     if (auto socket = os::connect_locally(home_.socket_file(name))) {
       connection_ = Connection::start(loop_, transport::Channel{{loop_, std::move(*socket)}},
@@ -34,6 +42,8 @@ Link::Link(Home home) : home_{std::move(home)} {
       return;
     }
   }
+  if (!host.empty())
+    throw Error{ErrorCode::no_agent, "the agent of " + host + " is not running", "see its log"};
   credentials_ = load_credentials(home_.credentials_file());
   if (!credentials_) {
     const std::string where = quoted(home_.root().native());
@@ -44,11 +54,14 @@ Link::Link(Home home) : home_{std::move(home)} {
             : fmt::format("the agent of {} is not running, and it has no credentials", where),
         "start one with `isobar agent`, or run `isobar login TOKEN`"};
   }
+  access::check_standing({}, credentials_->identity(), os::wall_now());
   loop_.run_until_done(connect_remotely(tls_.emplace(credentials_->authority(), &*credentials_)));
 }
 
 Task<> Link::connect_remotely(const transport::TlsContext& tls) try {
-  connection_ = co_await transport::dial(loop_, tls, load_contacts(home_), nullptr);
+  const wire::Contacts contacts = load_contacts(home_);
+  const std::vector<wire::Contact> agents{contacts.agents().begin(), contacts.agents().end()};
+  connection_ = co_await wire::reach(loop_, tls, agents);
 } catch (const Error& error) {
   throw Error{ErrorCode::no_agent,
               fmt::format("no agent runs in {}, and no other answers ({})",
@@ -56,16 +69,21 @@ Task<> Link::connect_remotely(const transport::TlsContext& tls) try {
               "start one with `isobar agent`, or check the network"};
 }
 
-const std::vector<directory::Host>& Link::hosts() {
-  if (!hosts_.empty()) return hosts_;
+const directory::Directory& Link::directory() {
+  if (directory_) return *directory_;
   wire::Request request;
   request.mutable_hosts();
   const wire::Reply reply = ask(nullptr, request);
-  hosts_ = wire::decode(reply.hosts());
+  const directory::Directory& grid =
+      directory_.emplace(wire::decode(reply.hosts(), os::wall_now()));
   agent_ = HostId::from_bytes(reply.hosts().self());
   authority_ = KeyId::from_bytes(reply.hosts().authority());
-  if (tls_) save_contacts(home_, hosts_);
-  return hosts_;
+  if (tls_) save_contacts(home_, contacts_among(grid.hosts()));
+  return grid;
+}
+
+const directory::Host& Link::own_host() {
+  return directory::find_host(hosts(), connection_->peer().name);
 }
 
 const HostId& Link::agent() {
@@ -94,8 +112,16 @@ const transport::Credentials& Link::credentials(access::Right needed) {
 
 const access::Identity& Link::user(access::Right needed) {
   if (!user_) user_ = credentials(needed).identity();
-  access::check_right(*user_, needed);
-  return *user_;
+  const access::Identity& user = *user_;
+  const directory::Directory& grid = directory();
+  access::check_standing(grid.charter(), user, grid.now());
+  const bool has_it_somewhere = std::ranges::any_of(grid.hosts(), [&](const directory::Host& host) {
+    return access::rights_on(grid.charter(), user, host.record->lineage(), grid.now())
+        .holds(needed);
+  });
+  if (!has_it_somewhere || needed == access::Right::admin)
+    access::check_right(grid.charter(), user, needed, own_host().record->lineage(), grid.now());
+  return user;
 }
 
 wire::Warrant Link::sign(const wire::Claim& claim, access::Right needed,
@@ -112,9 +138,9 @@ Task<transport::Stream> Link::open(const directory::Host* host, wire::Request re
   if (host != nullptr && host->record->id != agent_) {
     directory::check_may_answer(*host);
     if (tls_) {
-      const std::vector<transport::Destination> candidates{
-          {host->record->id, host->record->addresses}};
-      connection = co_await transport::dial(loop_, *tls_, candidates, nullptr);
+      std::vector<wire::Contact> contacts{wire::contact_for(*host->record, hosts())};
+      *contacts.front().add_gateways() = wire::contact_for(*own_host().record, {});
+      connection = co_await wire::reach(loop_, *tls_, contacts);
     } else {
       request.set_relay_to(host->record->id.bytes());
     }
@@ -139,6 +165,18 @@ wire::Reply Link::ask(const directory::Host* host, const wire::Request& request)
     return false;
   });
   return answer;
+}
+
+std::vector<Link::Answer> Link::ask_each(const std::vector<const directory::Host*>& hosts,
+                                         const wire::Request& request) {
+  std::vector<Answer> answers(hosts.size());
+  std::vector<Task<>> tasks;
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    answers[i].host = hosts[i];
+    tasks.push_back(read_answer(open(hosts[i], request), answers[i]));
+  }
+  loop_.run_until_done(loop_.all(std::move(tasks)));
+  return answers;
 }
 
 }  // namespace isobar::client

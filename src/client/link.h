@@ -4,7 +4,7 @@
 #include <span>
 
 #include "client/home.h"
-#include "directory/host.h"
+#include "directory/directory.h"
 #include "wire/messages.h"
 
 namespace isobar::client {
@@ -14,17 +14,25 @@ using transport::Task;
 /// A client's connection to an agent, and through it to every other.
 class Link {
  public:
-  explicit Link(Home home);
+  Link(Home home, const std::string& host);
   ~Link() { loop_.shut_down(); }
 
   transport::Loop& loop() { return loop_; }
   const Home& home() const { return home_; }
-  const std::vector<directory::Host>& hosts();
+  bool is_local() const { return !tls_; }
+  /// As it was at the first call, or at the first after forget().
+  const directory::Directory& directory();
+  void forget() { directory_.reset(); }
+  const std::vector<directory::Host>& hosts() { return directory().hosts(); }
+  /// The host of the agent at the other end.
+  const directory::Host& own_host();
   /// The agent at the other end.
   const HostId& agent();
   const KeyId& authority();
 
-  /// Throws Error if the home has no credentials for this grid, or they lack the right.
+  /// Throws Error if the home has no credentials. `needed` is for the message.
+  const transport::Credentials& credentials(access::Right needed);
+  /// Throws Error, too, if they have that right on no host. Each host checks again for itself.
   const access::Identity& user(access::Right needed);
   wire::Warrant sign(const wire::Claim& claim, access::Right needed,
                      std::span<const HostId> targets);
@@ -37,8 +45,16 @@ class Link {
                 const std::function<bool(wire::Reply&)>& on_reply);
   wire::Reply ask(const directory::Host* host, const wire::Request& request);
 
+  struct Answer {
+    const directory::Host* host = nullptr;
+    wire::Reply reply;
+    std::optional<Error> failure;
+  };
+  /// Asks them side by side.
+  std::vector<Answer> ask_each(const std::vector<const directory::Host*>& hosts,
+                               const wire::Request& request);
+
  private:
-  const transport::Credentials& credentials(access::Right needed);
   Task<> connect_remotely(const transport::TlsContext& tls);
 
   Home home_;
@@ -47,7 +63,7 @@ class Link {
   std::optional<transport::Credentials> credentials_;
   std::optional<access::Identity> user_;
   std::optional<transport::TlsContext> tls_;  // Only when no agent runs here.
-  std::vector<directory::Host> hosts_;
+  std::optional<directory::Directory> directory_;
   HostId agent_;
   KeyId authority_;
 };

@@ -51,6 +51,7 @@ mapper::ProbeResult Client::probe(const std::string& from, const std::string& to
               probe.loss(),
               {probe.sent_bytes()},
               printable(probe.busy_host())};
+    result.via = printable(probe.via());
     for (const std::string& change : probe.changes()) result.changes.push_back(printable(change));
     return false;
   });

@@ -5,10 +5,20 @@
 
 namespace isobar::client {
 
-Client::Client(const Home& home) : link_{std::make_unique<Link>(home)} {}
+Client::Client(const Home& home, const std::string& host)
+    : link_{std::make_unique<Link>(home, host)} {}
 Client::~Client() = default;
 
-const std::vector<directory::Host>& Client::hosts() { return link_->hosts(); }
+const directory::Directory& Client::directory() { return link_->directory(); }
+
+std::vector<std::string> Client::names_of(const directory::Selection& selection) {
+  std::vector<std::string> names;
+  for (const directory::Host* host : directory().select(selection)) {
+    if (host->may_answer() || !selection.lists.empty()) names.push_back(host->record->name);
+  }
+  if (!names.empty()) return names;
+  throw Error{ErrorCode::not_found, "no host matches", "see `isobar hosts` and `isobar domains`"};
+}
 
 void Client::require(access::Right right) { link_->user(right); }
 

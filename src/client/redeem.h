@@ -1,11 +1,11 @@
 #pragma once
 
-#include "wire/messages.h"
+#include "wire/control.pb.h"
 
 namespace isobar::client {
 
-/// Presents a token to its issuer, as a stranger, and returns the replies: the directory and, for
-/// a user, the grant.
-std::vector<wire::Reply> redeem(const wire::Token& token, wire::Redeem request);
+/// Presents a token to its issuer, as a stranger, for the host with that name and key.
+wire::Welcome redeem_for_host(const wire::Token& token, const std::string& name,
+                              const std::string& public_key);
 
 }  // namespace isobar::client

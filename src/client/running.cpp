@@ -179,13 +179,13 @@ class Run {
 }  // namespace
 
 std::vector<CommandResult> Client::run(const Command& command) {
-  const std::string& user = link_->user(access::Right::run).name;
+  const access::Identity& user = link_->user(access::Right::run);
   std::vector<const directory::Host*> chosen;
   for (const std::string& name : command.hosts)
     chosen.push_back(&directory::find_host(hosts(), name));
   if (chosen.empty()) {
     Random random{os::random_seed()};
-    chosen.push_back(&placement::best_host(hosts(), user, random));
+    chosen.push_back(&placement::best_host(directory(), {.where = command.where}, user, random));
   }
   std::vector<HostId> targets;
   targets.reserve(chosen.size());

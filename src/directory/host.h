@@ -1,13 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
-#include "base/key_id.h"
+#include "access/entitlement.h"
+#include "access/policy.h"
 #include "directory/status.h"
 
 namespace isobar::directory {
@@ -16,18 +19,28 @@ namespace isobar::directory {
 struct HostRecord {
   HostId id;
   std::uint64_t incarnation = 0;  ///< Rises at each start and each time the host denies its death.
-  std::uint64_t sequence = 0;     ///< Rises with each new record.
+  std::uint64_t revision = 0;     ///< Rises when anything changes but the status.
+  std::uint64_t sequence = 0;     ///< Rises when the status does.
   std::string name;
   std::string site;
-  std::string owner;
-  std::vector<std::string> guests;
+  std::string cluster;
+  std::map<std::string, std::string> properties;
+  access::Admission admission;
   std::vector<std::string> addresses;
+  std::vector<HostId> gateways;  ///< Hosts that cannot dial it, to which it keeps a connection.
   std::string interface;
   Bandwidth interface_speed;  ///< Zero if unknown.
   std::uint32_t slots = 0;
-  bool is_issuer = false;
-  bool measure_only = false;
+  bool is_advertised = false;  ///< One of its addresses is said to be public.
+  bool relays = true;
+  bool has_resources = false;
+  Seconds round_trip{};  ///< To the host that watches it. Zero until measured.
+  Seconds stall{};       ///< The longest that its agent has lately had to wait for a processor.
   Status status;
+
+  auto version() const { return std::tuple{incarnation, revision, sequence}; }
+  /// By the site that it declares, since any member can publish a map.
+  access::Lineage lineage() const { return access::lineage_of(site, cluster, name); }
 };
 
 /// At one incarnation, a later state overrides an earlier one.
@@ -39,7 +52,7 @@ std::string_view to_string(State state);
 struct Host {
   std::shared_ptr<const HostRecord> record;
   State state = State::alive;
-  Seconds age{};  ///< Since the host wrote the record.
+  Seconds age{};  ///< Since the host last confirmed the record.
 
   bool may_answer() const { return state <= State::suspect; }
 };

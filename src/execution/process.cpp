@@ -10,6 +10,7 @@
 #include <grp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +57,16 @@ struct Image {
   pid_t parent = ::getpid();
 };
 
+bool confine(const Launch& launch) {
+  const rlimit memory{launch.memory.count, launch.memory.count};
+  if (launch.memory.count > 0 && ::setrlimit(RLIMIT_AS, &memory) < 0) return false;
+  // It fails only if the agent is nicer already.
+  if (launch.niceness > 0) ::setpriority(PRIO_PROCESS, 0, static_cast<int>(launch.niceness));
+  const std::optional<std::uint32_t> uid = launch.uid;
+  return !uid || (::setgroups(0, nullptr) == 0 && ::setgid(*uid) == 0 && ::setuid(*uid) == 0 &&
+                  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+}
+
 /// Returns only on failure, with errno set.
 void become(const Launch& launch, Image& image) {
   for (int number = 1; number < NSIG; ++number) ::signal(number, SIG_DFL);
@@ -64,16 +75,15 @@ void become(const Launch& launch, Image& image) {
     if (::dup2(launch.stdio[fd], fd) < 0) return;
   }
   os::restore_file_limit();
-  if (const auto uid = launch.uid) {
-    if (::setgroups(0, nullptr) < 0 || ::setgid(*uid) < 0 || ::setuid(*uid) < 0) return;
-  }
+  if (!confine(launch)) return;
   for (std::size_t i = 0; i < launch.folders.size(); ++i) {
     if (::chdir(launch.folders[i].c_str()) < 0) continue;
     image.envp.insert(image.envp.begin(), image.working_folders[i].data());
     break;
   }
   // After the change of account, which clears it. A parent outside our pid namespace shows as 0.
-  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || (::getppid() != image.parent && ::getppid() != 0))
+  if (!launch.is_detached &&
+      (::prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || (::getppid() != image.parent && ::getppid() != 0)))
     return;
   sigset_t none{};
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -102,7 +112,8 @@ siginfo_t wait_for(pid_t pid, int options) {
 
 }  // namespace
 
-Process::Process(const Launch& launch) : own_session_{launch.own_session} {
+Process::Process(const Launch& launch)
+    : own_session_{launch.own_session}, is_detached_{launch.is_detached} {
   if (launch.words.empty())
     throw Error{ErrorCode::bad_input, "there is no command", "give one after --"};
   Image image{launch};
@@ -130,7 +141,10 @@ Process::Process(const Launch& launch) : own_session_{launch.own_session} {
 }
 
 Process::~Process() {
-  if (!has_ended()) signal(SIGKILL);
+  if (!has_ended()) {
+    if (is_detached_) return;
+    signal(SIGKILL);
+  }
   wait_for(pid_, 0);
 }
 

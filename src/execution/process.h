@@ -9,6 +9,7 @@
 
 #include <sys/types.h>
 
+#include "base/units.h"
 #include "os/fd.h"
 
 namespace isobar::execution {
@@ -17,9 +18,13 @@ struct Launch {
   std::vector<std::string> words;      ///< The argument vector; the first is looked up in PATH.
   std::vector<std::string> folders;    ///< It starts in the first of these that it can enter.
   std::vector<std::string> variables;  ///< `NAME=value`, on top of this process's environment.
-  std::optional<std::uint32_t> uid;    ///< Switches account, and inherits only PATH and LANG.
+  std::optional<std::uint32_t>
+      uid;  ///< Switches account for good, and inherits only PATH and LANG.
   std::array<int, 3> stdio{0, 1, 2};
-  bool own_session = true;  ///< So that a signal reaches all that it starts, and nothing else.
+  bool own_session = true;   ///< So that a signal reaches all that it starts, and nothing else.
+  bool is_detached = false;  ///< It outlives its Process, and this process.
+  Bytes memory;              ///< The most address space for each process. Zero for no limit.
+  std::uint32_t niceness = 0;
 };
 
 struct ExitStatus {
@@ -46,6 +51,7 @@ class Process {
  private:
   pid_t pid_ = 0;
   bool own_session_;
+  bool is_detached_;
 };
 
 /// Becomes that program, or throws as Process does.

@@ -8,9 +8,7 @@
 namespace isobar::formats {
 namespace {
 
-Json describe(const Error& error) { return {{"cause", error.cause()}, {"remedy", error.remedy()}}; }
-
-Json describe(const network::Map& map, const network::TransferCost& cost) {
+Json describe_cost(const network::Map& map, const network::TransferCost& cost) {
   return {{"duration_s", cost.duration.count()},
           {"low_s", cost.low.count()},
           {"high_s", cost.high.count()},
@@ -20,28 +18,13 @@ Json describe(const network::Map& map, const network::TransferCost& cost) {
 
 }  // namespace
 
-std::string hosts_to_json(std::span<const directory::Host> hosts) {
-  Json list = Json::array();
-  for (const directory::Host& host : hosts) {
-    const directory::HostRecord& record = *host.record;
-    Json entry{{"name", record.name},      {"state", to_string(host.state)},
-               {"site", record.site},      {"slots", record.slots},
-               {"owner", record.owner},    {"addresses", record.addresses},
-               {"age_s", host.age.count()}};
-    for (const auto& [key, value] : directory::describe(record.status)) {
-      entry[key] =
-          value == std::floor(value) ? Json(static_cast<std::int64_t>(value)) : Json(value);
-    }
-    list.push_back(std::move(entry));
-  }
-  return to_text({{"hosts", list}});
-}
-
 std::string probe_to_json(const mapper::ProbeResult& probe) {
   return to_text({{"bandwidth_bps", probe.bandwidth.bits_per_second},
                   {"rtt_s", probe.round_trip.count()},
                   {"loss", probe.loss},
                   {"sent_bytes", probe.sent.count},
+                  {"relayed", !probe.via.empty()},
+                  {"via", probe.via.empty() ? Json() : Json(probe.via)},
                   {"cpu_limited", !probe.busy_host.empty()},
                   {"map_changes", probe.changes}});
 }
@@ -60,6 +43,7 @@ std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Sec
            {"bandwidth_bps", limit ? Json(map.links[*limit].capacity.bits_per_second) : Json()},
            {"rtt_s", map.round_trip({from, to}).count()},
            {"measured", map.was_measured({from, to})},
+           {"relayed", map.relayed.contains({from, to})},
            {"limit", limit ? Json(map.links[*limit].name) : Json()}});
     }
   }
@@ -95,12 +79,12 @@ std::string budget_to_json(std::span<const std::string> hosts,
 
 std::string costs_to_json(const network::Map& map, std::span<const network::Transfer> transfers,
                           std::span<const network::TransferCost> costs) {
-  Json document = describe(map, network::last_to_finish(costs));
+  Json document = describe_cost(map, network::last_to_finish(costs));
   for (std::size_t i = 0; i < transfers.size(); ++i) {
     Json flow{{"from", map.hosts[transfers[i].path.from].name},
               {"to", map.hosts[transfers[i].path.to].name},
               {"size_bytes", transfers[i].size.count}};
-    flow.update(describe(map, costs[i]));
+    flow.update(describe_cost(map, costs[i]));
     document["flows"].push_back(std::move(flow));
   }
   return to_text(document);

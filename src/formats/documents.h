@@ -5,7 +5,6 @@
 #include <string>
 
 #include "base/error.h"
-#include "directory/host.h"
 #include "mapper/probe.h"
 #include "mapper/survey.h"
 #include "network/cost.h"
@@ -13,7 +12,6 @@
 // What `--json` prints. Keys carry their unit; docs/commands.md lists them.
 namespace isobar::formats {
 
-std::string hosts_to_json(std::span<const directory::Host> hosts);
 std::string probe_to_json(const mapper::ProbeResult& probe);
 std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Seconds duration);
 std::string budget_to_json(std::span<const std::string> hosts,

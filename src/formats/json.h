@@ -4,9 +4,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+
 namespace isobar::formats {
 
 using Json = nlohmann::ordered_json;
+
+inline Json describe(const Error& error) {
+  return {{"cause", error.cause()}, {"remedy", error.remedy()}};
+}
 
 /// Bytes that are not UTF-8 become U+FFFD.
 inline std::string to_text(const Json& document) {

@@ -25,12 +25,16 @@ constexpr Bytes largest_file{256 << 20};
 
 double seconds(WallTime time) { return time.time_since_epoch().count(); }
 
-Json link_to_json(const Map& map, const Link& link, WallTime now) {
-  Json paths = Json::array();
-  for (const auto& [from, to] : link.paths.blocks) {
-    paths.push_back(
+Json paths_to_json(const Map& map, const network::PathSet& paths) {
+  Json blocks = Json::array();
+  for (const auto& [from, to] : paths.blocks) {
+    blocks.push_back(
         {{"from", fold_host_list(map.names(from))}, {"to", fold_host_list(map.names(to))}});
   }
+  return blocks;
+}
+
+Json link_to_json(const Map& map, const Link& link, WallTime now) {
   Json samples = Json::array();
   for (const Bandwidth sample : link.samples) samples.push_back(sample.bits_per_second);
   return {{"id", link.id},
@@ -45,7 +49,7 @@ Json link_to_json(const Map& map, const Link& link, WallTime now) {
           {"measured_at_s", seconds(link.measured_at)},
           {"background_bps", link.background.bits_per_second},
           {"samples_bps", samples},
-          {"paths", paths}};
+          {"paths", paths_to_json(map, link.paths)}};
 }
 
 class Reader {
@@ -78,6 +82,7 @@ class Reader {
     std::ranges::sort(map_.measured);
     for (const Json& remark : document.at("remarks"))
       map_.remarks.push_back(printable(remark.get<std::string>()));
+    map_.relayed = read_paths(document.at("relayed"));
     network::check_consistent(map_);
     return std::move(map_);
   }
@@ -97,6 +102,13 @@ class Reader {
     return hosts;
   }
 
+  network::PathSet read_paths(const Json& blocks) const {
+    network::PathSet paths;
+    for (const Json& block : blocks)
+      paths.blocks.push_back({read_hosts(block.at("from")), read_hosts(block.at("to"))});
+    return paths;
+  }
+
   Link read_link(const Json& object) const {
     Link link{.id = object.at("id"),
               .name = printable(object.at("name").get<std::string>()),
@@ -108,9 +120,7 @@ class Reader {
               .measured_at = WallTime{Seconds{object.at("measured_at_s").get<double>()}},
               .background = {object.at("background_bps")}};
     for (const Json& sample : object.at("samples_bps")) link.samples.push_back({sample});
-    for (const Json& block : object.at("paths")) {
-      link.paths.blocks.push_back({read_hosts(block.at("from")), read_hosts(block.at("to"))});
-    }
+    link.paths = read_paths(object.at("paths"));
     return link;
   }
 
@@ -151,6 +161,7 @@ std::string map_to_json(const Map& map, WallTime now) {
   document["measured"] = Json::object();
   for (const auto& [from, to] : measured)
     document["measured"][map.hosts[from].name] = fold_host_list(map.names(to));
+  document["relayed"] = paths_to_json(map, map.relayed);
   document["outliers"] = network::find_outliers(map);
   document["remarks"] = map.remarks;
   return to_text(document);

@@ -84,19 +84,20 @@ class Section {
 class Reader {
  public:
   Description read(const toml::table& file) {
-    const Section top{
-        file, {"name", "host_rate", "queue", "congestion", "block_udp", "site", "link", "host"}};
+    const Section top{file,
+                      {"name", "host_rate", "queue", "congestion", "block_udp", "agents", "site",
+                       "link", "host"}};
     lab_.name = top.name("name", "lab", lab_.name);
     lab_.queue = top.parsed("queue", lab_.queue, parse_time);
     lab_.congestion = top.name("congestion", "congestion control");
+    runs_agents_ = top.flag("agents", true);
     lab_.blocks_udp = top.flag("block_udp", false);
     for (const toml::node& site : top.list("site"))
       read_site(site, top.rate("host_rate", Bandwidth::unlimited()));
     for (const toml::node& link : top.list("link")) read_link(link);
     for (const toml::node& host : top.list("host")) read_host(host);
-    if (lab_.agent_hosts().empty())
-      reject(file, "the lab has no hosts that run an agent",
-             "add a [[site]] with hosts = \"n[1-4]\"");
+    if (std::ranges::all_of(lab_.sites, [](const SiteSpec& site) { return site.hosts.empty(); }))
+      reject(file, "the lab has no hosts", "add a [[site]] with hosts = \"n[1-4]\"");
     const auto routes = lab_.routes_to(0);
     for (std::size_t site = 1; site < lab_.sites.size(); ++site) {
       if (routes[site]) continue;
@@ -120,15 +121,16 @@ class Reader {
   }
 
   void read_site(const toml::node& node, Bandwidth default_rate) {
-    const Section section{node, {"name", "hosts", "host_rate"}};
-    SiteSpec site{section.name("name", "site")};
+    const Section section{node, {"name", "hosts", "host_rate", "nat"}};
+    SiteSpec site{.name = section.name("name", "site"),
+                  .is_behind_nat = section.flag("nat", false)};
     if (site.name.empty()) reject(node, "the site has no name", "add name = \"...\"");
     claim(node, site.name);
     const Bandwidth rate = section.rate("host_rate", default_rate);
     for (const std::string& name :
          section.parsed("hosts", std::vector<std::string>{}, expand_host_list)) {
       claim(node, name);
-      site.hosts.push_back({name, rate, rate});
+      site.hosts.push_back({name, rate, rate, runs_agents_});
     }
     lab_.sites.push_back(std::move(site));
   }
@@ -171,7 +173,7 @@ class Reader {
       if (host == site.hosts.end()) continue;
       host->send_rate = section.rate("send_rate", section.rate("rate", host->send_rate));
       host->receive_rate = section.rate("receive_rate", section.rate("rate", host->receive_rate));
-      host->runs_agent = section.flag("agent", true);
+      host->runs_agent = section.flag("agent", runs_agents_);
       return;
     }
     reject(node, fmt::format("no site has a host {}", quoted(name)),
@@ -179,6 +181,7 @@ class Reader {
   }
 
   Description lab_;
+  bool runs_agents_ = true;
   std::set<std::string> names_;
 };
 
@@ -186,11 +189,13 @@ class Reader {
 
 std::vector<std::string> Description::agent_hosts() const {
   std::vector<std::string> names;
+  std::vector<std::string> hidden;
   for (const SiteSpec& site : sites) {
     for (const HostSpec& host : site.hosts) {
-      if (host.runs_agent) names.push_back(host.name);
+      if (host.runs_agent) (site.is_behind_nat ? hidden : names).push_back(host.name);
     }
   }
+  names.insert(names.end(), hidden.begin(), hidden.end());
   return names;
 }
 

@@ -19,6 +19,7 @@ struct HostSpec {
 struct SiteSpec {
   std::string name;
   std::vector<HostSpec> hosts;
+  bool is_behind_nat = false;
 };
 
 struct LinkSpec {
@@ -39,6 +40,7 @@ struct Description {
   std::vector<SiteSpec> sites;
   std::vector<LinkSpec> links;
 
+  /// Those behind NAT come last, since all have to reach the first.
   std::vector<std::string> agent_hosts() const;
   /// For each site, the link on which traffic for `destination` leaves it by the fewest hops.
   std::vector<std::optional<std::size_t>> routes_to(std::size_t destination) const;

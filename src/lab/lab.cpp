@@ -41,6 +41,7 @@ std::vector<std::string> on_host(const std::string& host, const std::vector<std:
 class Agents {
  public:
   explicit Agents(const Description& lab) : hosts_{lab.agent_hosts()} {
+    if (hosts_.empty()) return;
     const std::string& founder = hosts_.front();
     start(founder, {"isobar", "agent"});
     wait_until_it_sees(founder, 1);
@@ -126,7 +127,10 @@ int run_lab(const Description& lab, const std::vector<std::string>& command) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
   wire_up(lab);
   const Agents agents{lab};
-  const std::vector<std::string> hosts = lab.agent_hosts();
+  std::vector<std::string> hosts = lab.agent_hosts();
+  for (const SiteSpec& site : hosts.empty() ? lab.sites : std::vector<SiteSpec>{}) {
+    for (const HostSpec& host : site.hosts) hosts.push_back(host.name);
+  }
   if (command.empty()) {
     os::write_all(STDOUT_FILENO,
                   fmt::format("{} is up with {}. Ctrl-C removes it. From another terminal, try:\n"

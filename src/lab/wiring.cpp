@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "execution/process.h"
 #include "lab/delay_line.h"
 #include "lab/namespaces.h"
@@ -16,10 +17,17 @@ namespace {
 constexpr std::string_view drop_udp =
     "table inet lab { chain in { type filter hook input priority 0; meta l4proto udp drop; }; }";
 
+// What comes in unasked is dropped in silence, as most routers do.
+constexpr std::string_view masquerade = R"(table ip lab_nat {
+  chain out { type nat hook postrouting priority 100; iifname "switch" oifname "link*" masquerade; }
+  chain through { type filter hook forward priority 0; iifname "link*" oifname "switch" ct state new drop; }
+})";
+
 /// The commands to run on one network.
 struct Script {
   std::string ip = "link set lo up\n";
   std::string tc;
+  std::string nft;
 };
 
 void set_sysctl(const std::string& name, std::string_view value) {
@@ -54,7 +62,9 @@ class Wiring {
       on_network(entry.first, [&] {
         execution::run_tool({"ip", "-batch", "-"}, entry.second.ip);
         if (!entry.second.tc.empty()) execution::run_tool({"tc", "-batch", "-"}, entry.second.tc);
-        if (lab_.blocks_udp) execution::run_tool({"nft", "-f", "/dev/stdin"}, drop_udp);
+        const std::string rules =
+            fmt::format("{}\n{}\n", entry.second.nft, lab_.blocks_udp ? drop_udp : "");
+        if (!trim(rules).empty()) execution::run_tool({"nft", "-f", "/dev/stdin"}, rules);
       });
     }
     for (std::size_t link = 0; link < lab_.links.size(); ++link) {
@@ -83,6 +93,7 @@ class Wiring {
     router.ip += fmt::format(
         "link add switch type bridge\naddress add 10.{}.0.1/24 dev switch\nlink set switch up\n",
         index + 1);
+    if (site.is_behind_nat) router.nft = masquerade;
     // Loss has to strike single packets, not the large ones that offloading makes.
     const bool is_lossy =
         std::ranges::any_of(lab_.links, [](const LinkSpec& link) { return link.loss > 0; });
@@ -145,13 +156,25 @@ class Wiring {
     }
   }
 
+  /// Those that a site behind NAT shows to the others.
+  std::vector<std::string> public_addresses_of(std::size_t site) const {
+    std::vector<std::string> addresses;
+    for (std::size_t link = 0; link < lab_.links.size() && lab_.sites[site].is_behind_nat; ++link) {
+      if (lab_.links[link].from == site || lab_.links[link].to == site)
+        addresses.push_back(link_address(link, lab_.links[link].to == site));
+    }
+    return addresses;
+  }
+
   void add_routes_to(std::size_t destination) {
     const auto routes = lab_.routes_to(destination);
     for (std::size_t site = 0; site < routes.size(); ++site) {
       if (const std::optional<std::size_t> link = routes[site]) {
-        scripts_[lab_.sites[site].name].ip +=
-            fmt::format("route add 10.{}.0.0/24 via {}\n", destination + 1,
-                        link_address(*link, lab_.links[*link].from == site));
+        const std::string next = link_address(*link, lab_.links[*link].from == site);
+        std::string& script = scripts_[lab_.sites[site].name].ip;
+        script += fmt::format("route add 10.{}.0.0/24 via {}\n", destination + 1, next);
+        for (const std::string& address : public_addresses_of(destination))
+          script += fmt::format("route add {}/32 via {}\n", address, next);
       }
     }
   }

@@ -12,6 +12,7 @@ struct ProbeResult {
   Bytes sent;
   std::string busy_host;             ///< Whose processor was the limit, if any.
   std::vector<std::string> changes;  ///< What the probe led to on the map.
+  std::string via;                   ///< What relays the path, if anything does.
 };
 
 struct PathGoodput {

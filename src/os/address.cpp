@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <ifaddrs.h>
 #include <linux/ethtool.h>
+#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
@@ -53,6 +54,14 @@ Address Address::of_socket(int socket) {
   address.size_ = sizeof address.storage_;
   check(::getsockname(socket, reinterpret_cast<sockaddr*>(&address.storage_), &address.size_),
         "get a socket's address");
+  return address;
+}
+
+Address Address::of_peer(int socket) {
+  Address address;
+  address.size_ = sizeof address.storage_;
+  check(::getpeername(socket, reinterpret_cast<sockaddr*>(&address.storage_), &address.size_),
+        "get a peer's address");
   return address;
 }
 
@@ -114,6 +123,15 @@ std::vector<Interface> interfaces() {
     }
   }
   return found;
+}
+
+Fd watch_addresses() {
+  Fd socket{::socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE)};
+  const sockaddr_nl groups{.nl_family = AF_NETLINK,
+                           .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
+  const bool is_bound =
+      ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) == 0;
+  return is_bound ? std::move(socket) : Fd{};
 }
 
 Bandwidth rated_speed(const std::string& interface) {

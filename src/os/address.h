@@ -20,6 +20,7 @@ class Address {
   /// Reads `10.0.0.1`, `10.0.0.1:7447`, `[::1]:7447`, `::1`, `localhost` or `:7447`.
   static Address parse(std::string_view text, std::uint16_t default_port = 0);
   static Address of_socket(int socket);
+  static Address of_peer(int socket);
 
   const sockaddr* data() const { return reinterpret_cast<const sockaddr*>(&storage_); }
   socklen_t size() const { return size_; }
@@ -58,6 +59,9 @@ struct Interface {
 
 /// One entry per usable address of each interface that is up; IPv4 first.
 std::vector<Interface> interfaces();
+
+/// Becomes readable whenever an address comes or goes. Empty where that is not allowed.
+Fd watch_addresses();
 
 /// Zero if the interface does not say.
 Bandwidth rated_speed(const std::string& interface);

@@ -12,11 +12,6 @@
 namespace isobar::placement {
 namespace {
 
-bool takes_work_of(const directory::HostRecord& host, std::string_view user) {
-  return !host.measure_only &&
-         (host.owner == user || std::ranges::find(host.guests, user) != host.guests.end());
-}
-
 auto merit(const directory::HostRecord& host) {
   const directory::Status& status = host.status;
   // A command that has just started does not show in the sensors yet.
@@ -27,18 +22,24 @@ auto merit(const directory::HostRecord& host) {
 
 }  // namespace
 
-const directory::Host& best_host(std::span<const directory::Host> hosts, std::string_view user,
+const directory::Host& best_host(const directory::Directory& grid,
+                                 const directory::Selection& among, const access::Identity& user,
                                  Random& random) {
   std::vector<const directory::Host*> willing;
-  for (const directory::Host& host : hosts) {
-    if (host.state == directory::State::alive && takes_work_of(*host.record, user)) {
-      willing.push_back(&host);
+  Error reason{ErrorCode::not_found, "none is alive and matches", "see `isobar hosts`"};
+  for (const directory::Host* host : grid.select(among)) {
+    if (host->state != directory::State::alive) continue;
+    const directory::HostRecord& record = *host->record;
+    try {
+      access::check_right(grid.charter(), user, access::Right::run, record.lineage(), grid.now());
+      if (const auto refusal = refusal_of(record.admission, grid.charter(), user.name))
+        throw refusal->within(record.name);
+      willing.push_back(host);
+    } catch (const Error& error) {
+      reason = error;
     }
   }
-  if (willing.empty()) {
-    throw Error{ErrorCode::refused, fmt::format("no live host takes work from {}", user),
-                fmt::format("ask a host's owner to start its agent with --allow-user {}", user)};
-  }
+  if (willing.empty()) throw reason.within(fmt::format("no host takes work from {}", user.name));
   return *std::ranges::max(random.shuffled(willing), {},
                            [](const directory::Host* host) { return merit(*host->record); });
 }

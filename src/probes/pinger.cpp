@@ -14,8 +14,8 @@ namespace {
 
 using Peer = Pinger::Peer;
 
-constexpr Seconds connect_patience = 4s;  // Two lost SYNs.
-constexpr Seconds longest_nap = 100ms;    // Between looks at the stop token.
+constexpr Seconds greeting_patience = 4s;
+constexpr Seconds longest_nap = 100ms;  // Between looks at the stop token.
 constexpr double clock_drift = 200e-6;
 constexpr std::size_t loss_pings = 500;
 
@@ -35,13 +35,12 @@ void send_to(const Peer& peer, std::string_view bytes) {
   ::send(peer.socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
 }
 
-std::optional<Peer> open_socket(const Ticket& ticket, const os::Address& address, bool is_stream) {
-  Peer peer{ticket, address,
-            os::make_socket(address.family(), is_stream ? SOCK_STREAM : SOCK_DGRAM), is_stream,
-            EchoReader{is_stream}};
-  tune_for_echoes(peer.socket.get());
-  if (!os::start_connect(peer.socket.get(), address)) return std::nullopt;
-  return peer;
+std::optional<Peer> over_udp(const Peer& peer) {
+  Peer twin{peer.ticket, peer.address,      os::make_socket(peer.address.family(), SOCK_DGRAM),
+            false,       EchoReader{false}, peer.round_trip};
+  tune_for_echoes(twin.socket.get());
+  if (!os::start_connect(twin.socket.get(), peer.address)) return std::nullopt;
+  return twin;
 }
 
 /// The mean of the larger rises but the largest: on a long path a queue comes and goes, and one
@@ -122,42 +121,30 @@ std::vector<Pinger::Replies> Pinger::volley(std::span<Peer* const> peers,
   return replies;
 }
 
-void Pinger::connect(std::span<const Target> targets, const std::stop_token& stop) {
-  struct Attempt {
-    PeerNumber number;
-    Peer peer;
-    Instant greeted;
-  };
-  std::vector<Attempt> attempts;
+void Pinger::greet(std::span<Target> targets, const std::stop_token& stop) {
+  std::vector<std::pair<PeerNumber, Peer>> greeted;
   std::vector<pollfd> sockets;
-  for (const Target& target : targets) {
+  const Instant start = os::now();
+  for (Target& target : targets) {
     peers_.erase(target.number);
-    for (const os::Address& address : target.addresses) {
-      if (auto peer = open_socket(target.ticket, address, true)) {
-        sockets.push_back({peer->socket.get(), POLLOUT, 0});
-        attempts.push_back({target.number, std::move(*peer)});
-      }
-    }
+    if (!target.line) continue;
+    tune_for_echoes(target.line.get());
+    sockets.push_back({target.line.get(), POLLIN, 0});
+    Peer peer{target.ticket, os::Address::of_peer(target.line.get()), std::move(target.line)};
+    send_to(peer, peer.ticket.hello(Purpose::echo) + make_ping(peer.ticket.tag(), 0));
+    greeted.emplace_back(target.number, std::move(peer));
   }
-  const Instant deadline = os::now() + connect_patience;
   const auto is_open = [](const pollfd& socket) { return socket.fd >= 0; };
-  while (std::ranges::any_of(sockets, is_open) && os::now() < deadline && !stop.stop_requested()) {
+  while (std::ranges::any_of(sockets, is_open) && os::now() < start + greeting_patience &&
+         !stop.stop_requested()) {
     os::poll_until(sockets, os::now() + longest_nap);
-    for (std::size_t i = 0; i < attempts.size(); ++i) {
-      auto& [number, peer, greeted] = attempts[i];
-      if (sockets[i].revents == 0 || peers_.contains(number)) continue;
-      if (std::exchange(sockets[i].events, POLLIN) == POLLOUT) {
-        greeted = os::now();
-        send_to(peer, peer.ticket.hello(Purpose::echo) + make_ping(peer.ticket.tag(), 0));
-      } else if (peer.reader.read(sockets[i].fd)) {
-        peer.round_trip = os::now() - greeted;
-        peers_.emplace(number, std::move(peer));
-      } else if (peer.reader.has_ended()) {
-        sockets[i].fd = -1;
-      }
-    }
-    for (std::size_t i = 0; i < attempts.size(); ++i) {
-      if (peers_.contains(attempts[i].number)) sockets[i].fd = -1;
+    for (std::size_t i = 0; i < greeted.size(); ++i) {
+      auto& [number, peer] = greeted[i];
+      if (sockets[i].revents == 0) continue;
+      const bool has_answered = peer.reader.read(sockets[i].fd).has_value();
+      if (has_answered || peer.reader.has_ended()) sockets[i].fd = -1;
+      peer.round_trip = os::now() - start;
+      if (has_answered) peers_.emplace(number, std::move(peer));
     }
   }
 }
@@ -166,8 +153,7 @@ void Pinger::try_udp(std::span<Peer* const> peers, const std::stop_token& stop) 
   std::vector<Peer> twins;
   std::vector<Peer*> originals;
   for (Peer* peer : peers) {
-    if (auto twin = open_socket(peer->ticket, peer->address, false)) {
-      twin->round_trip = peer->round_trip;
+    if (auto twin = over_udp(*peer)) {
       twins.push_back(std::move(*twin));
       originals.push_back(peer);
     }
@@ -201,15 +187,17 @@ void Pinger::note_quiet(Peer& peer, const Replies& replies) {
   }
 }
 
-std::vector<std::optional<Seconds>> Pinger::meet(std::span<const Target> targets,
+std::vector<std::optional<Seconds>> Pinger::meet(std::span<Target> targets,
                                                  const std::stop_token& stop) {
-  connect(targets, stop);
+  greet(targets, stop);
   std::vector<Peer*> met;
+  std::vector<Peer*> direct;
   for (const Target& target : targets) {
-    if (const auto peer = peers_.find(target.number); peer != peers_.end())
-      met.push_back(&peer->second);
+    if (!peers_.contains(target.number)) continue;
+    met.push_back(&peer(target.number));
+    if (target.is_direct) direct.push_back(met.back());
   }
-  try_udp(met, stop);
+  try_udp(direct, stop);
   const auto replies =
       volley(met, spaced(os::now(), 2ms, 3), 2 * longest_round_trip(met) + 30ms, stop);
   for (std::size_t i = 0; i < met.size(); ++i) note_quiet(*met[i], replies[i]);

@@ -17,7 +17,8 @@ using PeerNumber = std::uint32_t;
 struct Target {
   PeerNumber number = 0;
   Ticket ticket;
-  std::vector<os::Address> addresses;
+  os::Fd line;            ///< Empty if none could be made.
+  bool is_direct = true;  ///< If not, only that line and others like it lead there.
 };
 
 /// How much longer than usual pings took, in each direction.
@@ -42,9 +43,8 @@ class Pinger {
     Instant quiet_at;
   };
 
-  /// Finds an address at which each target answers, and returns the round trips.
-  std::vector<std::optional<Seconds>> meet(std::span<const Target> targets,
-                                           const std::stop_token& stop);
+  /// Takes over the targets' lines, and returns the round trips.
+  std::vector<std::optional<Seconds>> meet(std::span<Target> targets, const std::stop_token& stop);
   /// Pings once before `start`, and then during the later part of the `length` that follows it.
   std::vector<Rise> listen(std::span<const PeerNumber> numbers, Instant start, Seconds length,
                            const std::stop_token& stop);
@@ -65,7 +65,7 @@ class Pinger {
   /// Pings every peer at each of `times`, and waits up to `patience` more for the echoes.
   std::vector<Replies> volley(std::span<Peer* const> peers, std::span<const Instant> times,
                               Seconds patience, const std::stop_token& stop);
-  void connect(std::span<const Target> targets, const std::stop_token& stop);
+  void greet(std::span<Target> targets, const std::stop_token& stop);
   void try_udp(std::span<Peer* const> peers, const std::stop_token& stop);
   static void note_quiet(Peer& peer, const Replies& replies);
 

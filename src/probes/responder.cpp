@@ -2,7 +2,11 @@
 
 #include <cerrno>
 
+#include <endian.h>
+
 #include "os/poll.h"
+#include "os/tcp.h"
+#include "transport/dial.h"
 
 namespace isobar::probes {
 namespace {
@@ -11,17 +15,26 @@ using transport::Task;
 
 constexpr std::size_t most_hellos = 1 << 20;
 constexpr Seconds longest_silence = 10min;
+constexpr Seconds receipt_gap = 1ms;
 
-void swallow(int socket, const std::weak_ptr<Responder::Admission>& admission,
+void swallow(int socket, Purpose purpose, const std::weak_ptr<Responder::Admission>& admission,
              const std::stop_token& stop) {
   constexpr std::size_t most = 16 << 20;
   pollfd ready{socket, POLLIN, 0};
+  os::send_without_delay(socket);
+  std::uint64_t total = 0;
   while (!stop.stop_requested() && !admission.expired()) {
     // MSG_TRUNC drops the bytes without copying them. SO_RCVLOWAT would save wake-ups, but keeps
     // the receive window from growing.
     const ssize_t count = ::recv(socket, nullptr, most, MSG_TRUNC);
     if (count == 0 || (count < 0 && errno != EAGAIN)) return;
-    if (count < 0) os::poll_until({&ready, 1}, os::now() + 200ms);
+    if (count < 0) {
+      os::poll_until({&ready, 1}, os::now() + 200ms);
+    } else if (purpose == Purpose::counted_flow) {
+      const std::uint64_t receipt = htobe64(total += count);
+      if (::send(socket, &receipt, sizeof receipt, MSG_NOSIGNAL) != sizeof receipt) return;
+      os::poll_until({}, os::now() + receipt_gap);
+    }
   }
 }
 
@@ -62,13 +75,7 @@ Task<> Responder::echo(transport::Descriptor socket, bool is_stream) {
 }
 
 Task<> Responder::serve(transport::Descriptor socket, Instant hello_deadline) {
-  std::string hello(Ticket::hello_size, '\0');
-  for (std::size_t have = 0; have < hello.size();) {
-    co_await socket.readable(hello_deadline);
-    const ssize_t count = ::recv(socket.get(), &hello[have], hello.size() - have, 0);
-    if (count <= 0) co_return;
-    have += count;
-  }
+  const std::string hello = co_await read_exactly(socket, Ticket::hello_size, hello_deadline);
   {
     const std::shared_ptr<Admission> admission = admission_.lock();
     if (!admission || !admission->ticket.is_genuine(hello) ||
@@ -77,12 +84,15 @@ Task<> Responder::serve(transport::Descriptor socket, Instant hello_deadline) {
       co_return;
     }
   }
-  if (hello.front() == static_cast<char>(Purpose::echo)) {
+  const auto purpose = static_cast<Purpose>(hello.front());
+  if (purpose == Purpose::echo) {
     loop_.spawn(echo(std::move(socket), true));
     co_return;
   }
-  loop_.start_worker([fd = std::make_shared<os::Fd>(socket.release()), admission = admission_](
-                         const std::stop_token& stop) { swallow(fd->get(), admission, stop); });
+  loop_.start_worker([fd = std::make_shared<os::Fd>(socket.release()), purpose,
+                      admission = admission_](const std::stop_token& stop) {
+    swallow(fd->get(), purpose, admission, stop);
+  });
 }
 
 }  // namespace isobar::probes

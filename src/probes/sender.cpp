@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <limits>
 
+#include <endian.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/mman.h>
@@ -19,6 +21,8 @@ namespace {
 
 constexpr std::size_t payload_size = 1 << 20;
 constexpr Seconds long_path = 5ms;
+constexpr Seconds relay_queue = 10ms;
+constexpr Bytes least_relay_window{32 << 10};
 
 /// Random, so that no link can compress it. Sent from the page cache, with no copy.
 int payload() {
@@ -37,11 +41,26 @@ struct TcpStream {
   os::Fd socket;
   bool has_greeted = false;
   os::TcpState state;
+  Bytes written;
+  Bytes receipted;
+  std::string receipts;  // Read in part.
+
+  void read_receipts() {
+    std::array<char, 1024> buffer{};
+    for (ssize_t count = 0; (count = ::recv(socket.get(), buffer.data(), buffer.size(), 0)) > 0;)
+      receipts.append(buffer.data(), count);
+    std::uint64_t last = 0;
+    const std::size_t whole = receipts.size() / sizeof last * sizeof last;
+    if (whole == 0) return;
+    std::memcpy(&last, &receipts[whole - sizeof last], sizeof last);
+    receipted = {std::min(be64toh(last), written.count)};
+    receipts.erase(0, whole);
+  }
 };
 
 class Sender {
  public:
-  explicit Sender(const SendPlan& plan) : plan_{plan}, written_(plan.flows.size()) {
+  explicit Sender(SendPlan& plan) : plan_{plan}, written_(plan.flows.size()) {
     result_.curves.resize(plan.flows.size());
     result_.flows.resize(plan.flows.size());
     for (std::size_t flow = 0; flow < plan.flows.size(); ++flow) {
@@ -63,6 +82,8 @@ class Sender {
         if (is_done()) break;
         next_sample = os::now() + gap;
       }
+      for (std::size_t i = 0; i < streams_.size(); ++i)
+        sockets_[i].events = room_for(streams_[i]) > 0 ? POLLOUT : 0;
       os::poll_until(sockets_, next_sample);
       for (std::size_t i = 0; i < streams_.size(); ++i) {
         if (sockets_[i].revents != 0 && !feed(streams_[i])) sockets_[i].fd = -1;
@@ -79,8 +100,11 @@ class Sender {
   Seconds elapsed() const { return result_.curves.front().times.back(); }
 
   void connect(std::size_t flow) {
-    const FlowPlan& plan = plan_.flows[flow];
-    os::Fd socket = os::make_socket(plan.to.family(), SOCK_STREAM);
+    FlowPlan& plan = plan_.flows[flow];
+    const bool has_line = !plan.lines.empty();
+    os::Fd socket =
+        has_line ? std::move(plan.lines.back()) : os::make_socket(plan.to.family(), SOCK_STREAM);
+    if (has_line) plan.lines.pop_back();
     // BBR finds a link's rate within a few round trips, and random loss does not fool it.
     is_timid_ = !plan_.plain_tcp && !os::try_congestion_control(socket.get(), "bbr");
     os::try_option(socket.get(), SOL_SOCKET, SO_LINGER,
@@ -91,7 +115,8 @@ class Sender {
       os::try_option(socket.get(), SOL_SOCKET, SO_MAX_PACING_RATE,
                      (plan.pace * Seconds{1.0 / plan_.streams}).count);
     }
-    if (!os::start_connect(socket.get(), plan.to)) result_.flows[flow].has_failed = true;
+    if (!has_line && !os::start_connect(socket.get(), plan.to))
+      result_.flows[flow].has_failed = true;
     sockets_.push_back({socket.get(), POLLOUT, 0});
     streams_.push_back({flow, std::move(socket)});
   }
@@ -101,18 +126,34 @@ class Sender {
                                    payload_size);
   }
 
+  /// A relay would take in far more than its second leg carries, so a relayed stream keeps to a
+  /// window of its own: twice what arrives in a round trip and a short queue.
+  std::size_t room_for(const TcpStream& stream) const {
+    const std::optional<Seconds> round_trip = plan_.flows[stream.flow].relayed_round_trip;
+    if (!round_trip) return chunk_for(stream.flow);
+    const Curve& curve = result_.curves[stream.flow];
+    const double recent_bits =
+        curve.delivered.back().bits() - curve.at(elapsed() - *round_trip - relay_queue);
+    const double window = least_relay_window.bits() + 2 * recent_bits / plan_.streams;
+    const double room = (window - stream.written.bits() + stream.receipted.bits()) / 8;
+    return std::min(chunk_for(stream.flow), static_cast<std::size_t>(std::max(0.0, room)));
+  }
+
   bool feed(TcpStream& stream) {
     const FlowPlan& plan = plan_.flows[stream.flow];
     SentFlow& flow = result_.flows[stream.flow];
     if (!std::exchange(stream.has_greeted, true)) {
-      const std::string hello = plan.ticket.hello(Purpose::flow);
+      const std::string hello =
+          plan.ticket.hello(plan.relayed_round_trip ? Purpose::counted_flow : Purpose::flow);
       ::send(stream.socket.get(), hello.data(), hello.size(), MSG_NOSIGNAL | MSG_MORE);
     }
     off_t offset = 0;
-    const ssize_t count =
-        ::sendfile(stream.socket.get(), payload(), &offset, chunk_for(stream.flow));
+    const ssize_t count = ::sendfile(stream.socket.get(), payload(), &offset,
+                                     std::max<std::size_t>(1, room_for(stream)));
     if (count < 0 && errno != EAGAIN) flow.has_failed = true;
-    written_[stream.flow] += {static_cast<std::uint64_t>(std::max<ssize_t>(count, 0))};
+    const Bytes taken{static_cast<std::uint64_t>(std::max<ssize_t>(count, 0))};
+    stream.written += taken;
+    written_[stream.flow] += taken;
     // What is on its way may all have to be sent twice.
     const Curve& curve = result_.curves[stream.flow];
     const double at_worst = 2 * written_[stream.flow].bits() - curve.delivered.back().bits() +
@@ -129,7 +170,10 @@ class Sender {
     }
     for (TcpStream& stream : streams_) {
       stream.state = os::tcp_state(stream.socket.get());
-      result_.curves[stream.flow].delivered.back() += stream.state.delivered;
+      const bool is_relayed = plan_.flows[stream.flow].relayed_round_trip.has_value();
+      if (is_relayed) stream.read_receipts();
+      result_.curves[stream.flow].delivered.back() +=
+          is_relayed ? stream.receipted : stream.state.delivered;
     }
   }
 
@@ -150,6 +194,10 @@ class Sender {
       flow.sent += state.sent;
       if (flow.has_failed) continue;
       result_.queue = std::max(result_.queue, state.round_trip - state.least_round_trip);
+      if (plan_.flows[stream.flow].relayed_round_trip) {
+        result_.queue = std::max(result_.queue, 2 * relay_queue);
+        continue;
+      }
       const bool is_held = (state.held_by_receiver + state.held_by_send_buffer) / elapsed() > 0.3;
       if (state.least_round_trip >= long_path) {
         const bool left_room = state.round_trip < 1.1 * state.least_round_trip;
@@ -165,7 +213,7 @@ class Sender {
     result_.sender_was_busy = (thread_share > 0.6 && sum(rates) > cheap_rate) || kernel_was_busy;
   }
 
-  const SendPlan& plan_;
+  SendPlan& plan_;
   std::vector<TcpStream> streams_;
   std::vector<pollfd> sockets_;
   std::vector<Bytes> written_;
@@ -175,7 +223,7 @@ class Sender {
 
 }  // namespace
 
-SendResult send_flows(const SendPlan& plan, const std::stop_token& stop) {
+SendResult send_flows(SendPlan& plan, const std::stop_token& stop) {
   return plan.flows.empty() ? SendResult{} : Sender{plan}.run(stop);
 }
 

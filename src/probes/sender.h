@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stop_token>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct FlowPlan {
   Ticket ticket;
   Bandwidth pace = Bandwidth::unlimited();
   Bytes allowance;
+  std::vector<os::Fd> lines;  ///< One for each stream, where `to` cannot be dialled.
+  /// Set if a relay takes the bytes in first, so that only the receiver can tell what has come.
+  std::optional<Seconds> relayed_round_trip;
 };
 
 struct SendPlan {
@@ -44,7 +48,7 @@ struct SendResult {
   Seconds queue{};  ///< What the flows leave behind in the network, as time to drain.
 };
 
-/// Sends TCP flows and records their progress. Blocks.
-SendResult send_flows(const SendPlan& plan, const std::stop_token& stop);
+/// Sends TCP flows and records their progress. Blocks, and uses up the plan's lines.
+SendResult send_flows(SendPlan& plan, const std::stop_token& stop);
 
 }  // namespace isobar::probes

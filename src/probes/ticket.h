@@ -9,7 +9,11 @@
 namespace isobar::probes {
 
 /// What a plain TCP connection to the agent's port is for. TLS opens with another byte.
-enum class Purpose : char { flow = 'F', echo = 'E' };
+enum class Purpose : char {
+  flow = 'F',
+  counted_flow = 'C',  ///< Its receiver keeps sending back how much it has, as 8 bytes.
+  echo = 'E',
+};
 
 /// Admits plain probe traffic to one host during one session. It is derived from the session's
 /// secret, which only ever travels over TLS.

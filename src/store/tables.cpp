@@ -14,6 +14,9 @@ constexpr const char* schema = R"(
   CREATE TABLE tokens (digest BLOB PRIMARY KEY, uses_left REAL NOT NULL, expires REAL NOT NULL,
                        grant_ BLOB NOT NULL) WITHOUT ROWID;
   CREATE TABLE nonces (nonce BLOB PRIMARY KEY, expires REAL NOT NULL) WITHOUT ROWID;
+  CREATE TABLE notices (key BLOB PRIMARY KEY, notice BLOB NOT NULL);
+  CREATE TABLE resources (key BLOB PRIMARY KEY, resource BLOB NOT NULL);
+  CREATE TABLE accounts (user BLOB PRIMARY KEY, uid REAL NOT NULL UNIQUE) WITHOUT ROWID;
 )";
 
 constexpr Seconds token_memory = 30 * 24h;  // So that an old token is called expired, not unknown.
@@ -42,8 +45,8 @@ int stored_version(Database& database) {
 Tables::Tables(Database& database) : database_{database} {
   const int version = stored_version(database);
   if (version == 0) {
-    database.run_script(fmt::format("BEGIN; {} {} PRAGMA user_version = {}; COMMIT;", schema,
-                                    History::schema(), format_version)
+    database.run_script(fmt::format("BEGIN; {} {} {} PRAGMA user_version = {}; COMMIT;", schema,
+                                    AuditLog::schema(), History::schema(), format_version)
                             .c_str());
   }
   if (version > format_version) {
@@ -100,6 +103,36 @@ void Tables::spend_nonce(std::string_view nonce, WallTime expires) {
     throw Error{ErrorCode::refused, "the signed request has already been used here",
                 "run the command again"};
   }
+}
+
+std::vector<std::string> Tables::notices() {
+  return first_column(database_.query("SELECT notice FROM notices"));
+}
+
+void Tables::put_notice(std::string_view key, std::string_view notice) {
+  database_.execute("REPLACE INTO notices VALUES (?, ?)", key, notice);
+}
+
+std::vector<std::string> Tables::resources() {
+  return first_column(database_.query("SELECT resource FROM resources"));
+}
+
+void Tables::put_resource(std::string_view key, std::string_view resource) {
+  database_.execute("DELETE FROM resources WHERE key = ?", key);
+  if (!resource.empty()) database_.execute("INSERT INTO resources VALUES (?, ?)", key, resource);
+}
+
+std::optional<std::uint32_t> Tables::account_of(std::string_view user) {
+  Database::Rows rows = database_.query("SELECT uid FROM accounts WHERE user = ?", user);
+  return rows.next() ? std::optional{static_cast<std::uint32_t>(rows.number(0))} : std::nullopt;
+}
+
+bool Tables::is_account_given(std::uint32_t uid) {
+  return database_.query("SELECT 1 FROM accounts WHERE uid = ?", uid).next();
+}
+
+void Tables::give_account(std::string_view user, std::uint32_t uid) {
+  database_.execute("REPLACE INTO accounts VALUES (?, ?)", user, uid);
 }
 
 void Tables::prune(WallTime now) {

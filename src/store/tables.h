@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "store/audit_log.h"
 #include "store/history.h"
 
 namespace isobar::store {
@@ -30,6 +31,20 @@ class Tables {
   /// Throws Error if the nonce was seen before.
   void spend_nonce(std::string_view nonce, WallTime expires);
 
+  /// Each is a signed decree.
+  std::vector<std::string> notices();
+  void put_notice(std::string_view key, std::string_view notice);
+
+  std::vector<std::string> resources();
+  /// An empty one removes it.
+  void put_resource(std::string_view key, std::string_view resource);
+
+  /// The uid that the user has had from the pool, if any.
+  std::optional<std::uint32_t> account_of(std::string_view user);
+  bool is_account_given(std::uint32_t uid);
+  void give_account(std::string_view user, std::uint32_t uid);
+
+  AuditLog& audit() { return audit_; }
   History& history() { return history_; }
 
   /// Drops what has expired.
@@ -37,6 +52,7 @@ class Tables {
 
  private:
   Database& database_;
+  AuditLog audit_{database_};
   History history_{database_};
 };
 

@@ -34,18 +34,27 @@ struct Credentials {
   Key key;
   Chain chain;
 
-  access::Identity identity() const { return Certificate::parse(chain.front()).identity(); }
+  /// Of their holder, unchecked.
+  access::Identity identity() const;
   KeyId authority() const { return Certificate::parse(chain.back()).key().id(); }
 };
 
 /// The root of a new grid.
 Credentials make_authority();
 
-/// Vouches for `subject` as the holder of `key`.
+/// Vouches for `subject` as the holder of `key`, until `subject.expires` or for twenty years.
 Credentials certify(const Credentials& signer, const access::Identity& subject, const Key& key);
 
-/// Returns the holder of a chain that ends in `authority`, is in date, and has only steps that
-/// access::may_certify allows. Throws Error otherwise.
-access::Identity verify(std::span<const Certificate> chain, const KeyId& authority);
+inline constexpr std::size_t longest_chain = 8;
+
+/// Throws Error if the chain is too long, or damaged.
+std::vector<Certificate> parse_chain(const Chain& chain);
+
+enum class Dates : std::uint8_t { checked, ignored };
+
+/// Returns the holder of a chain that ends in `authority`, and has only steps that access::vouch
+/// allows. Throws Error otherwise.
+access::Identity verify(std::span<const Certificate> chain, const KeyId& authority,
+                        Dates dates = Dates::checked);
 
 }  // namespace isobar::transport

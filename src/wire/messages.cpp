@@ -18,11 +18,7 @@ Task<Reply> next_reply(Stream& stream, Instant deadline) {
   std::optional<Reply> reply = co_await receive<Reply>(stream, deadline);
   if (!reply)
     throw Error{ErrorCode::unreachable, "the agent hung up", "see its log, then try again"};
-  if (reply->has_failure()) {
-    const Failure& failure = reply->failure();
-    throw Error{static_cast<ErrorCode>(failure.code()), printable(failure.cause()),
-                printable(failure.remedy())};
-  }
+  if (reply->has_failure()) throw decode(reply->failure());
   co_return std::move(*reply);
 }
 
@@ -37,6 +33,11 @@ Reply failure(const Error& error) {
   reply.mutable_failure()->set_cause(error.cause());
   reply.mutable_failure()->set_remedy(error.remedy());
   return reply;
+}
+
+Error decode(const Failure& failure) {
+  return {static_cast<ErrorCode>(failure.code()), printable(failure.cause()),
+          printable(failure.remedy())};
 }
 
 Reply done() {

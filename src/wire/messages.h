@@ -20,6 +20,10 @@ inline constexpr std::size_t input_window = transport::Connection::window / 2;
 
 Error unreadable_message();
 
+inline void expect(bool holds) {
+  if (!holds) throw unreadable_message();
+}
+
 template <class Message>
 Message parse(const std::string& bytes) {
   Message message;
@@ -47,6 +51,7 @@ Task<Reply> ask(Stream& stream, const google::protobuf::MessageLite& request,
                 Seconds patience = reply_patience);
 
 Reply failure(const Error& error);
+Error decode(const Failure& failure);
 Reply done();
 
 }  // namespace isobar::wire

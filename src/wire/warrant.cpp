@@ -1,7 +1,7 @@
 #include "wire/warrant.h"
 
+#include "wire/fields.h"
 #include "wire/messages.h"
-#include "wire/model.h"
 
 namespace isobar::wire {
 namespace {
@@ -10,7 +10,6 @@ namespace {
 constexpr std::string_view context = "isobar warrant 1\n";
 constexpr Seconds trust_lasts = 1min;
 constexpr std::size_t most_signers = 256;
-constexpr int longest_chain = 8;
 
 }  // namespace
 
@@ -23,15 +22,14 @@ Warrant sign(Claim claim, const transport::Credentials& user, const KeyId& carri
   Warrant warrant;
   warrant.set_claim(claim.SerializeAsString());
   warrant.set_signature(user.key.sign(std::string{context} + warrant.claim()));
-  warrant.mutable_chain()->Add(user.chain.begin(), user.chain.end());
+  fill(warrant.mutable_chain(), user.chain);
   return warrant;
 }
 
 const WarrantReader::Signer& WarrantReader::signer_of(const transport::Chain& chain, WallTime now) {
   const auto known = signers_.find(chain);
   if (known != signers_.end() && now - known->second.checked_at < trust_lasts) return known->second;
-  std::vector<transport::Certificate> certificates;
-  for (const std::string& der : chain) certificates.push_back(transport::Certificate::parse(der));
+  const std::vector<transport::Certificate> certificates = transport::parse_chain(chain);
   access::Identity identity = transport::verify(certificates, authority_);
   if (signers_.size() >= most_signers) signers_.clear();
   return signers_
@@ -40,8 +38,7 @@ const WarrantReader::Signer& WarrantReader::signer_of(const transport::Chain& ch
 }
 
 Verified WarrantReader::read(const Warrant& warrant, WallTime now) {
-  if (warrant.chain_size() > longest_chain) throw unreadable_message();
-  const Signer& signer = signer_of({warrant.chain().begin(), warrant.chain().end()}, now);
+  const Signer& signer = signer_of(texts_of(warrant.chain()), now);
   if (signer.identity.role != access::Role::user ||
       !signer.key.has_signed(std::string{context} + warrant.claim(), warrant.signature())) {
     throw Error{ErrorCode::refused, "the request is not signed by a user of this grid",
@@ -49,10 +46,7 @@ Verified WarrantReader::read(const Warrant& warrant, WallTime now) {
   }
   Verified verified{.user = signer.identity, .claim = parse<Claim>(warrant.claim())};
   verified.terms = {decode_time(verified.claim.expires_at_s()),
-                    KeyId::from_bytes(verified.claim.carrier())};
-  for (const std::string& target : verified.claim.targets()) {
-    verified.terms.targets.push_back(HostId::from_bytes(target));
-  }
+                    KeyId::from_bytes(verified.claim.carrier()), keys_of(verified.claim.targets())};
   return verified;
 }
 

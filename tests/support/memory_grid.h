@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gossip/membership.h"
+#include "gossip/node.h"
 
 namespace isobar::test {
 
@@ -16,18 +16,24 @@ namespace isobar::test {
 class MemoryGrid {
  public:
   /// The first host founds the grid, and the others join through it.
-  MemoryGrid(Seed seed, const std::vector<std::string>& names);
+  MemoryGrid(Seed seed, const std::vector<std::string>& names, gossip::Settings settings = {});
 
   void run_for(Seconds time);
   /// Cuts these hosts off from the others, until heal().
   void partition(std::set<std::string> side) { cut_off_ = std::move(side); }
-  void heal() { cut_off_.clear(); }
+  /// Only these two cannot hear each other, until heal().
+  void sever(const std::string& one, const std::string& other) { severed_ = {one, other}; }
+  void heal() {
+    cut_off_.clear();
+    severed_.clear();
+  }
   void crash(const std::string& name);
   void leave(const std::string& name);
   /// From what it had stored.
   void restart(const std::string& name);
   /// It handles nothing for that long, as under heavy swapping.
-  void stall(const std::string& name, Seconds time) { nodes_.at(name).wakes_at = now_ + time; }
+  void stall(const std::string& name, Seconds time) { machines_.at(name).wakes_at = now_ + time; }
+  void act(const std::string& name, const std::function<void(gossip::Node&, Instant)>& action);
   void set_status(const std::string& name, const directory::Status& status);
 
   std::optional<directory::Host> view(const std::string& observer,
@@ -35,32 +41,40 @@ class MemoryGrid {
   /// Whether every running host other than `subject` lists it in that state.
   bool all_see(const std::string& subject, directory::State state) const;
   bool is_whole() const;
+  const gossip::Node& node(const std::string& name) const;
+  /// GIR.
+  double information_rate() const;
+  std::size_t records_sent() const { return records_sent_; }
   std::size_t deaths_declared() const { return deaths_declared_; }
   /// The most hosts that any one has sent to since the last call.
   std::size_t take_widest_fan_out();
 
+  Seconds longest_delay = 20ms;
   double break_chance = 0;  ///< That a message is lost along with its connection.
 
  private:
-  struct Node {
+  struct Machine {
     directory::HostRecord record;
-    std::optional<gossip::Membership> membership;
+    std::optional<gossip::Node> node;
     std::map<HostId, directory::Host> stored;
     std::set<HostId> contacted;
     Instant wakes_at;
   };
-  void start(Node& node);
-  void settle(Node& node);
-  void at(Instant time, const std::string& name, std::function<void(gossip::Membership&)> event);
+  void start(Machine& machine);
+  void settle(Machine& machine);
+  void at(Instant time, const std::string& name, std::function<void(gossip::Node&)> event);
 
+  gossip::Settings settings_;
   Random random_;
   Instant now_{1000s};
-  std::map<std::string, Node> nodes_;
+  std::map<std::string, Machine> machines_;
   std::map<HostId, std::string> names_;
-  std::multimap<Instant, std::pair<std::string, std::function<void(gossip::Membership&)>>> events_;
+  std::multimap<Instant, std::pair<std::string, std::function<void(gossip::Node&)>>> events_;
   std::map<std::pair<std::string, std::string>, Instant> last_arrival_;
   std::set<std::string> cut_off_;
+  std::set<std::string> severed_;
   std::size_t deaths_declared_ = 0;
+  std::size_t records_sent_ = 0;
 };
 
 }  // namespace isobar::test

@@ -10,6 +10,15 @@ import pytest
 from lab import ISOBAR
 
 
+TINY = '[[site]]\nname = "a"\nhosts = "a[1-2]"\n'
+
+
+def skip_without_namespaces():
+    done = subprocess.run([ISOBAR, "lab", "up", "/dev/stdin", "--", "true"], input=TINY, capture_output=True, text=True)
+    if "needs namespaces" in done.stderr:
+        pytest.skip(done.stderr, allow_module_level=True)
+
+
 def eventually(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

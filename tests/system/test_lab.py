@@ -10,16 +10,12 @@ import xml.etree.ElementTree as xml
 from pathlib import Path
 
 import pytest
-from conftest import eventually
+from conftest import TINY, eventually, skip_without_namespaces
 from lab import BUILD, ISOBAR, Lab
 from networks import Link, Network, random_transfers
 from pytest import approx
 
-TINY = '[[site]]\nname = "a"\nhosts = "a[1-2]"\n'
-
-allowed = subprocess.run([ISOBAR, "lab", "up", "/dev/stdin", "--", "true"], input=TINY, capture_output=True, text=True)
-if "needs namespaces" in allowed.stderr:
-    pytest.skip(allowed.stderr, allow_module_level=True)
+skip_without_namespaces()
 
 
 def two_sites(**settings):

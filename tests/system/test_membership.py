@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import socket
 import ssl
 import stat
@@ -98,13 +99,14 @@ def test_rights_limit_what_a_home_can_do(grid):
         assert_refused(grid.add_user("reader", "read").run(*words), "lacks the")
     assert grid.home("reader").states() == second.states()
     assert grid.add_user("surveyor", "measure").json("probe", "n2", "n1")["bandwidth_bps"] > 0
-    assert_refused(grid.add_user("guest", "run").run("run", "-w", "n2", "--", "true"), "has not allowed guest")
+    grid.add_user("guest", "run")
     assert_refused(grid.founder.run("login", grid.founder.output("invite", "--user", "x")), "would replace")
 
     is_root = os.geteuid() == 0
     grid.add_host("n3", "--allow-user", "guest=65534" if is_root else "guest")
     eventually(lambda: grid.home("guest").states().get("n3") == "alive")
-    assert int(grid.home("guest").output("run", "--", "id", "-u")) == (65534 if is_root else os.geteuid())
+    assert int(grid.home("guest").output("run", "-w", "n3", "--", "id", "-u")) == (65534 if is_root else os.geteuid())
+    assert_refused(grid.add_user("other", "run").run("run", "-w", "n3", "--", "true"), "has not allowed other")
     grid.add_host("n4", "--measure-only")
     assert_refused(grid.founder.run("run", "-w", "n4", "--", "true"), "only takes measurements")
 
@@ -119,7 +121,7 @@ def test_rubbish_on_the_port_gets_no_service_and_does_no_harm(grid):
     idle = [socket.create_connection(address) for _ in range(600)]
     with socket.socket(type=socket.SOCK_DGRAM) as datagrams:
         for attempt in range(200):
-            rubbish = chance.choice([b"", b"\x16", b"F", b"E"]) + chance.randbytes(chance.choice([0, 23, 31, 5000]))
+            rubbish = chance.choice([b"", b"\x16", b"F", b"E", b"K", b"T"]) + chance.randbytes(chance.choice([0, 23, 31, 5000]))
             datagrams.sendto(rubbish, address)
             stream = socket.create_connection(address)
             with anonymous.wrap_socket(stream) if attempt % 4 == 0 else stream as wrapped:
@@ -136,3 +138,26 @@ def test_rubbish_on_the_port_gets_no_service_and_does_no_harm(grid):
             pass
     for each in idle:
         each.close()
+
+
+def test_a_cloned_machine_is_refused_and_harms_nobody(grid):
+    second = grid.add_host("n2")
+    second.stop_agent()
+    shutil.copytree(second.path, grid.home("clone").path, ignore=shutil.ignore_patterns("*.sock"))
+    second.start_agent()
+    assert_refused(grid.home("clone").run("agent", "--listen", "127.0.0.2:0"), "is a copy of the state of n2")
+    grid.home("clone").start_agent("--name", "n3", *LOOPBACK, "--join", grid.founder.output("invite"))
+    eventually(lambda: grid.founder.states() == dict.fromkeys(["n1", "n2", "n3"], "alive"))
+
+
+def test_every_policy_spreads_news_and_reports_its_rates(grid):
+    homes = [grid.add_host(name) for name in ("n2", "n3", "n4")]
+    for policy in ("random", "hierarchical", "super-peer", "adaptive"):
+        grid.founder.output("gossip", "set", policy, "--refresh", "100ms", "--expiry", "20s")
+        grid.founder.output("set", "/", f"policy={policy}")
+        for home in homes:
+            eventually(lambda: home.output("hosts", "--names", "--where", "cpus > 0 and state == alive").count("n") == 4
+                       and home.json("hosts")["hosts"][0]["properties"].get("policy") == policy)
+        report = homes[-1].json("gossip")
+        assert report["policy"] == policy and 0.5 < report["gir"] <= 1 and 0 <= report["giv"] < 0.3
+        assert len(report["hosts"]) == 4

@@ -82,7 +82,7 @@ TEST(Tls, RefusesChainsThatOverreach) {
        {&from_issuer, &from_host, &std::as_const(padded), &other.host}) {
     const Pair pair{grid, credentials};
     EXPECT_EQ(pair.far, nullptr);
-    EXPECT_THAT(pair.refusal, testing::HasSubstr("not accepted"));
+    EXPECT_THAT(pair.refusal, testing::HasSubstr("the certificate"));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "support/checks.h"
 #include "support/small_map.h"
 #include "wire/credentials.h"
+#include "wire/directory.h"
 #include "wire/model.h"
 #include "wire/warrant.h"
 
@@ -38,6 +39,30 @@ TEST(Wire, DamagedMapIsRefusedOrStillUsable) {
     for (const network::Link& link : map.links)
       RC_ASSERT(map.names(link.paths.sources()).size() <= map.hosts.size());
   });
+}
+
+TEST(Wire, PartOfARecordIsCompletedOrMissed) {
+  directory::HostRecord record{
+      .id = HostId::from_bytes("id"), .revision = 1, .name = "n1", .admission = {"owner"}};
+  gossip::View view{std::make_shared<gossip::Roster>(), 150s};
+  const auto arrival = [&](gossip::Detail detail) {
+    const gossip::Message sent{
+        .news = {{{std::make_shared<directory::HostRecord>(record)}, detail}}};
+    return wire::decode(wire::encode(sent), view);
+  };
+  EXPECT_TRUE(arrival(gossip::Detail::status).has_gaps);
+  const HostIndex host = view.add(record.id).value_or(0);
+  view[host].record = arrival(gossip::Detail::whole).news.at(0).host.record;
+  view.mark(host, gossip::Detail::whole, host);
+
+  record.status.cpus = 8;
+  ++record.sequence;
+  EXPECT_TRUE(arrival(gossip::Detail::renewal).has_gaps);
+  const auto completed = arrival(gossip::Detail::status).news.at(0).host.record;
+  EXPECT_EQ(completed->name, "n1");
+  EXPECT_EQ(completed->status.cpus, 8);
+  ++record.revision;
+  EXPECT_TRUE(arrival(gossip::Detail::status).has_gaps);
 }
 
 TEST(Token, EverySlipOfOneLetterIsNoticed) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "agent/core.h"
+
+namespace isobar::agent {
+
+/// The uid under which an admitted user's work runs, or none for the agent's own account.
+/// It is never root's for anyone but the owner.
+Task<std::optional<std::uint32_t>> account_for(Core& core, const access::Identity& user);
+
+}  // namespace isobar::agent

@@ -1,0 +1,125 @@
+#include "agent/charter_keeper.h"
+
+#include <fmt/format.h>
+
+#include "agent/gate.h"
+#include "wire/directory.h"
+
+namespace isobar::agent {
+namespace {
+
+using access::Topic;
+
+constexpr Seconds handing_patience = 3s;
+// A version is a time. One far ahead could never be overruled.
+constexpr Seconds furthest_version = 365 * 24h;
+
+bool changes_access(const access::Decree& decree) {
+  return decree.topic != Topic::property && decree.topic != Topic::setting &&
+         decree.topic != Topic::user;
+}
+
+}  // namespace
+
+CharterKeeper::CharterKeeper(Core& core, const std::vector<std::string>& stored) : core_{core} {
+  for (const std::string& warrant : stored) {
+    try {
+      const Signed kept = read(warrant);
+      core.charter.put(kept.decree);
+      core.node.post(kept.notice);
+    } catch (const Error& error) {
+      throw error.within("a stored decree");
+    }
+  }
+}
+
+CharterKeeper::Signed CharterKeeper::read(const std::string& warrant) {
+  wire::Verified verified =
+      core_.warrants.read(wire::parse<wire::Warrant>(warrant), os::wall_now());
+  wire::expect(verified.claim.has_decree());
+  access::check_admin(verified.user);
+  access::Decree decree = wire::decode(verified.claim.decree());
+  decree.signers = verified.user.keys();
+  auto notice = std::make_shared<const gossip::Notice>(decree.matter(), decree.version, warrant);
+  return {std::move(verified.user), std::move(decree), std::move(notice)};
+}
+
+void CharterKeeper::check(const Signed& fresh) const {
+  access::check_standing(core_.charter, fresh.admin, os::wall_now());
+  if (fresh.decree.version >
+      access::Charter{}.next_version(fresh.decree, os::wall_now() + furthest_version)) {
+    throw Error{ErrorCode::refused, "the decree is dated over a year ahead",
+                "set the clocks right"};
+  }
+  if (fresh.decree.topic != Topic::revocation &&
+      core_.charter.size() >= access::Charter::most_decrees) {
+    throw Error{ErrorCode::refused,
+                fmt::format("the grid has its {} decrees", access::Charter::most_decrees),
+                "keep such data in resources or files"};
+  }
+}
+
+void CharterKeeper::enact(const Signed& fresh) {
+  core_.charter.put(fresh.decree);
+  core_.store.submit(
+      [notice = fresh.notice](store::Tables& tables) {
+        tables.put_notice(notice->key, notice->bytes);
+      },
+      changes_access(fresh.decree) ? store::Durability::power : store::Durability::process);
+}
+
+void CharterKeeper::screen(std::vector<gossip::SharedNotice>& notices) {
+  std::map<std::string, gossip::SharedNotice> accepted;
+  for (const gossip::SharedNotice& notice : std::exchange(notices, {})) {
+    if (!core_.node.view().is_new(*notice) || accepted.contains(notice->key)) continue;
+    try {
+      const Signed fresh = read(notice->bytes);
+      wire::expect(fresh.notice->key == notice->key && fresh.notice->version == notice->version);
+      check(fresh);
+      enact(fresh);
+      notices.push_back(accepted[notice->key] = notice);
+    } catch (const Error& error) {
+      os::log(error.within("ignored a decree").cause());
+    }
+  }
+}
+
+Task<> CharterKeeper::hand_to(directory::Host host, const wire::Request& request,
+                              wire::Unreached& unreached) try {
+  Stream stream = co_await core_.open(host);
+  co_await wire::ask(stream, request, handing_patience);
+} catch (const Error&) {
+  unreached.add_hosts(host.record->name);
+}
+
+Task<> CharterKeeper::serve(Stream& stream, const wire::Request& request, bool is_from_user) {
+  std::vector<Signed> decrees;
+  for (const wire::Warrant& warrant : request.decree().warrants()) {
+    decrees.push_back(read(warrant.SerializeAsString()));
+    check(decrees.back());
+  }
+  bool is_urgent = false;
+  for (const Signed& fresh : decrees) {
+    if (!core_.node.view().is_new(*fresh.notice)) continue;
+    enact(fresh);
+    core_.node.post(fresh.notice);
+    if (is_from_user) record_decree(core_, fresh.admin, fresh.decree);
+    is_urgent = is_urgent || changes_access(fresh.decree);
+  }
+  core_.charter_changed.announce();
+  core_.node_changed.announce();
+
+  wire::Reply reply;
+  std::vector<Task<>> parts;
+  parts.push_back(core_.in_store([](store::Tables&) {}));
+  for (const directory::Host& host :
+       is_urgent&& is_from_user ? core_.hosts() : std::vector<directory::Host>{}) {
+    if (host.state != directory::State::left && host.record->id != core_.self().id)
+      parts.push_back(hand_to(host, request, *reply.mutable_unreached()));
+  }
+  co_await core_.loop.all(std::move(parts));
+  reply.mutable_unreached();
+  wire::post(stream, reply);
+}
+
+}  // namespace isobar::agent

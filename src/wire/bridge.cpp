@@ -1,0 +1,94 @@
+#include "wire/bridge.h"
+
+#include "base/text.h"
+#include "transport/race.h"
+#include "wire/credentials.h"
+
+namespace isobar::wire {
+namespace {
+
+using transport::Connection;
+using transport::Loop;
+using transport::TlsContext;
+using transport::Use;
+
+constexpr Seconds next_contact_after = 250ms;
+
+/// Closes a connection whichever way its user ends.
+struct HangUp {
+  std::shared_ptr<Connection> connection;
+  ~HangUp() {
+    connection->close({ErrorCode::unreachable, "the connection was closed", "try again"});
+  }
+};
+
+struct Arrival {
+  HostId host;
+  os::Fd socket;
+};
+
+Task<Line> line_straight_to(Loop& loop, Contact host) {
+  Line line;
+  line.socket = co_await transport::knock(loop, decode(host), Use::control);
+  co_return line;
+}
+
+Task<Line> line_through(Loop& loop, TlsContext tls, Contact gateway, HostId target) {
+  Line line = co_await line_straight_to(loop, gateway);
+  const std::shared_ptr<Connection> connection = co_await transport::secure(
+      loop, std::move(line.socket), tls, HostId::from_bytes(gateway.id()), nullptr);
+  Bridge request;
+  request.set_target(target.bytes());
+  request.set_may_forward(true);
+  const HangUp hang_up{connection};
+  co_return co_await cross_bridge(connection->open(), request, line_straight_to(loop, gateway));
+}
+
+Task<Arrival> arrive(HostId host, Task<Line> journey) {
+  Line line = co_await std::move(journey);
+  Arrival arrival{host, std::move(line.socket)};
+  co_return arrival;
+}
+
+Task<std::shared_ptr<Connection>> secure_first(Loop& loop, TlsContext tls,
+                                               transport::Race<Arrival> race) {
+  Arrival first = co_await transport::Race<Arrival>::run(loop, std::move(race));
+  co_return co_await transport::secure(loop, std::move(first.socket), tls, first.host, nullptr);
+}
+
+}  // namespace
+
+Task<Line> cross_bridge(Stream gateway, Bridge request, Task<Line> to_gateway) {
+  Request message;
+  *message.mutable_bridge() = request;
+  const Reply reply = co_await ask(gateway, message);
+  expect(reply.way().ticket().size() == transport::ticket_size);
+  Line line = co_await std::move(to_gateway);
+  send_opening(line.socket.get(), transport::Opening::ticket, reply.way().ticket());
+  line.is_direct = false;
+  line.via = gateway.peer().name;
+  if (!reply.way().via().empty()) line.via += " and " + printable(reply.way().via());
+  co_return line;
+}
+
+Task<std::shared_ptr<Connection>> reach(Loop& loop, TlsContext tls,
+                                        const std::vector<Contact>& hosts) {
+  transport::Race<Arrival> race;
+  for (const Contact& host : hosts) {
+    const HostId id = HostId::from_bytes(host.id());
+    race.add(next_contact_after, arrive(id, line_straight_to(loop, host)));
+    for (const Contact& gateway : host.gateways())
+      race.add(next_contact_after, arrive(id, line_through(loop, tls, gateway, id)));
+  }
+  return secure_first(loop, std::move(tls), std::move(race));
+}
+
+Task<Reply> ask_as_stranger(Loop& loop, TlsContext tls, Contact host, Request request) {
+  const std::vector<Contact> hosts{host};
+  const std::shared_ptr<Connection> connection = co_await reach(loop, tls, hosts);
+  const HangUp hang_up{connection};
+  Stream stream = connection->open();
+  co_return co_await ask(stream, request);
+}
+
+}  // namespace isobar::wire
