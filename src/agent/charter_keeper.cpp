@@ -60,7 +60,11 @@ void CharterKeeper::check(const Signed& fresh) const {
 }
 
 void CharterKeeper::enact(const Signed& fresh) {
-  core_.charter.put(fresh.decree);
+  const access::Decree& decree = fresh.decree;
+  os::log(fmt::format("{} {} {} {} {}", fresh.admin.name,
+                      decree.is_withdrawn ? "withdrew" : "decreed", to_string(decree.topic),
+                      decree.subject, decree.item));
+  core_.charter.put(decree);
   core_.store.submit(
       [notice = fresh.notice](store::Tables& tables) {
         tables.put_notice(notice->key, notice->bytes);

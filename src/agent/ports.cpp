@@ -113,7 +113,7 @@ Task<> follow_addresses(Core& core, const Ports& ports) {
   while (true) {
     co_await changes.readable();
     co_await transport::sleep_until(os::now() + time_to_settle);
-    while (!os::read_some(changes.get()).empty()) {
+    while (::recv(changes.get(), nullptr, 0, MSG_TRUNC) > 0 || errno == ENOBUFS) {
     }
     directory::HostRecord fresh = core.self();
     describe_ports(ports, fresh);
