@@ -19,6 +19,7 @@
 #include "agent/tunnels.h"
 #include "base/text.h"
 #include "os/local_socket.h"
+#include "sensors/cpu_sensor.h"
 #include "wire/credentials.h"
 #include "wire/fields.h"
 
@@ -110,6 +111,7 @@ class Agent {
     os::log(fmt::format("{} is listening at {}", core_.self().name,
                         fmt::join(core_.self().addresses, ", ")));
     co_await signals.async_wait(asio::use_awaitable);
+    monitor_.flush();
     core_.node.leave(os::now());
     core_.node_changed.announce();
     co_await transport::sleep_until(os::now() + time_to_say_goodbye);
@@ -237,7 +239,7 @@ void run_agent(const client::Home& home, Settings settings) {
   }
   record.id = enrolment.credentials.key.id();
   record.admission = policy.admission;
-  if (record.slots == 0) record.slots = os::processor_use().usable_count;
+  if (record.slots == 0) record.slots = sensors::usable_cpus();
   for (const directory::Host& host : enrolment.known_hosts) {
     if (host.record->id == record.id) record.incarnation = host.record->incarnation + 1;
   }

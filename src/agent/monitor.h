@@ -2,10 +2,8 @@
 
 #include "agent/core.h"
 #include "client/home.h"
-#include "forecast/forecaster.h"
 #include "probes/responder.h"
-#include "sensors/readings.h"
-#include "sensors/traffic_meter.h"
+#include "sensors/host_sensors.h"
 
 namespace isobar::agent {
 
@@ -16,24 +14,20 @@ class Monitor {
 
   /// Tells the membership at once, as when a command starts or ends.
   void report();
+  /// Hands the samples so far to the store, as before the agent stops.
+  void flush();
   Task<> serve(Stream& stream, const wire::SensingRequest& request);
 
  private:
   Task<> sample_forever();
-  Task<> watch_disk();
   void sample();
-  void record();
 
   Core& core_;
   const probes::Responder& responder_;
-  os::path disk_folder_;
+  std::unique_ptr<sensors::HostSensors> sensors_;
+  sensors::Journal journal_;
   directory::Status status_;
-  os::ProcessorUse processors_;
-  forecast::Forecaster cpu_available_;
-  forecast::Forecaster idle_cpus_;
-  sensors::TrafficMeter sending_;
-  sensors::TrafficMeter receiving_;
-  std::vector<double> unrecorded_cpu_;
+  std::weak_ptr<const void> unstored_;  // The samples that the store still has to write.
 };
 
 }  // namespace isobar::agent

@@ -1,51 +1,68 @@
 #pragma once
 
-#include <algorithm>
-#include <memory>
 #include <optional>
-#include <vector>
+#include <string_view>
 
-#include "base/units.h"
-#include "forecast/predictors.h"
+#include "forecast/cadence.h"
+#include "forecast/combiner.h"
+#include "forecast/interval.h"
+#include "forecast/predictor.h"
+#include "forecast/series.h"
 
 namespace isobar::forecast {
 
-struct Forecast {
-  double value = 0;
-  double margin = 0;  ///< Nine in ten recent samples fell this close to their forecast.
-
-  double low() const { return std::max(0.0, value - margin); }  ///< Nothing measured is negative.
-  double high() const { return value + margin; }
+enum class Method : std::uint8_t {
+  blend,  ///< The default family, blended.
+  nws,    ///< The Network Weather Service's family and rule, as a baseline.
 };
 
-struct Sample {
-  WallTime time;
-  double value = 0;
+/// The say that one predictor has in a forecast.
+struct Share {
+  std::string name;
+  double weight = 0;
 };
-using Series = std::vector<Sample>;
 
-/// Of the sample after the last; zero for an empty series.
-Forecast forecast_of(const Series& series);
-
-/// Runs a family of predictors and follows the one with the least recent absolute error.
-/// Samples are taken as evenly spaced.
+/// Forecasts the next sample of a series, in constant time and memory per sample.
 class Forecaster {
  public:
-  Forecaster();
-  void learn(double sample);
+  explicit Forecaster(Method method = Method::blend);
+
+  /// Ignores a value that is not usable.
+  void learn(Sample sample);
+  /// Says that no sample came until `time`, so that next() is for then. A cycle runs on through
+  /// the gap, and the interval widens toward the spread of the whole series.
+  void wait_until(WallTime time);
+
   /// Nothing before the first sample.
-  std::optional<Forecast> next() const;
+  std::optional<Forecast> next() const { return next_; }
+  /// Largest first.
+  std::vector<Share> shares() const;
+  const Past& past() const { return past_; }
+  /// Zero while no sample has been negative, which forecasts then never are.
+  double floor() const { return floor_; }
 
  private:
-  struct Member {
-    std::unique_ptr<Predictor> predictor;
-    double guess = 0;
-    double error = 0;
-  };
+  void score(const Forecast& forecast, double outcome);
+  bool is_holding() const;
+  void consult(Sample sample);
+  void publish();
 
-  std::vector<Member> members_;
-  std::optional<double> guess_;
-  std::vector<double> recent_errors_;
+  Method method_;
+  Family family_;
+  std::unique_ptr<Combiner> combiner_;
+  Interval interval_;
+  Cadence cadence_;
+  Window window_{Past::reach + 1};
+  Past past_;
+  Ballot ballot_;
+  std::optional<Forecast> next_;
+  double floor_ = 0;
+  double change_ = 0;  // The usual size of a change, outliers aside.
+  double lead_ = 0;    // How much less error the blend had than the last value.
+  double repeats_ = 0;
+  double mean_ = 0;
+  double spread_ = 0;  // The mean distance from mean_.
+  double missed_ = 0;  // Samples, since the latest one.
 };
 
 }  // namespace isobar::forecast

@@ -1,19 +1,30 @@
 #pragma once
 
-#include <memory>
-#include <vector>
+#include "forecast/predictor.h"
 
+// To add a predictor, write one file like trend.cpp, declare it here and list it in families.cpp.
 namespace isobar::forecast {
 
-/// One way to guess the next sample of a series, in constant time and memory.
-class Predictor {
- public:
-  virtual ~Predictor() = default;
-  /// Learns a sample and returns the guess for the one after it.
-  virtual double learn(double sample) = 0;
-};
+std::unique_ptr<Predictor> last_value();
+std::unique_ptr<Predictor> running_mean();
+std::unique_ptr<Predictor> sliding_mean(std::size_t length);
+std::unique_ptr<Predictor> sliding_median(std::size_t length);
+std::unique_ptr<Predictor> smoothing(double gain);
 
-/// The last value, exponential smoothing at several gains, and sliding medians.
-std::vector<std::unique_ptr<Predictor>> standard_predictors();
+std::unique_ptr<Predictor> lesser_of_two();
+std::unique_ptr<Predictor> greater_of_two();
+std::unique_ptr<Predictor> level_with_shifts();
+std::unique_ptr<Predictor> trend();
+std::unique_ptr<Predictor> autoregression();
+std::unique_ptr<Predictor> daily_change();
+std::unique_ptr<Predictor> similar_levels();
+std::unique_ptr<Predictor> recurring_levels();
+std::unique_ptr<Predictor> recurring_changes();
+/// Combines the `inputs` predictors that come just before it in the family.
+std::unique_ptr<Predictor> regression(std::size_t inputs);
+
+/// The Network Weather Service's family.
+Family nws_family();
+Family default_family();
 
 }  // namespace isobar::forecast

@@ -10,8 +10,9 @@
 
 #include "base/error.h"
 #include "base/host_list.h"
+#include "base/statistics.h"
 #include "base/text.h"
-#include "forecast/forecaster.h"
+#include "forecast/backtest.h"
 
 namespace isobar::network {
 namespace {
@@ -32,11 +33,16 @@ bool is_duration(Seconds time) { return time >= 0s && time < 1h; }
 void Link::learn(Bandwidth sample) {
   if (samples.size() >= kept_samples) samples.erase(samples.begin());
   samples.push_back(sample);
-  forecast::Forecaster forecaster;
-  for (const Bandwidth past : samples) forecaster.learn(past.bits_per_second);
-  const forecast::Forecast next = forecaster.next().value_or(forecast::Forecast{});
-  capacity = {next.value};
-  spread = std::clamp(next.margin / next.value, least_spread, 1.0);
+  forecast::Series series;
+  for (const Bandwidth past : samples) series.push_back({.value = past.bits_per_second});
+  // A link is often measured again because it has changed. Selection believes that at once, where
+  // a blend of so few samples would go halfway.
+  const forecast::Backtest backtest = forecast::backtest(series, 1, forecast::Method::nws);
+  capacity = {backtest.next.value};
+  std::vector<double> errors{0};
+  for (const forecast::Trial& trial : backtest.trials)
+    errors.push_back(std::abs(trial.actual - trial.forecast.value));
+  spread = std::clamp(quantile(errors, 0.9) / capacity.bits_per_second, least_spread, 1.0);
 }
 
 Seconds Map::round_trip(Path path) const {

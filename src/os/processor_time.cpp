@@ -26,9 +26,12 @@ ProcessorUse parse_processor_use(std::string_view stat, const std::vector<unsign
     const auto add_to = [&](ProcessorTicks& ticks) {
       ticks.idle += field(idle) + field(iowait);
       ticks.kernel += field(system) + field(irq) + field(softirq);
+      ticks.niced += field(nice);
+      ticks.stolen += field(steal);
       for (std::size_t column = user; column <= steal; ++column) ticks.total += field(column);
     };
     add_to(use.machine);
+    ++use.machine_count;
     if (!std::ranges::binary_search(usable, *cpu)) continue;
     add_to(use.usable);
     ++use.usable_count;
@@ -36,7 +39,7 @@ ProcessorUse parse_processor_use(std::string_view stat, const std::vector<unsign
   return use;
 }
 
-ProcessorUse processor_use() {
+std::vector<unsigned> usable_processors() {
   std::array<cpu_set_t, 8> mask{};
   ::sched_getaffinity(0, sizeof mask, mask.data());
   const auto count = static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
@@ -44,7 +47,11 @@ ProcessorUse processor_use() {
   for (unsigned cpu = 0; usable.size() < count; ++cpu) {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) usable.push_back(cpu);
   }
-  return parse_processor_use(read_file("/proc/stat", {16 << 20}), usable);
+  return usable;
+}
+
+ProcessorUse processor_use() {
+  return parse_processor_use(read_file("/proc/stat", {16 << 20}), usable_processors());
 }
 
 Seconds thread_processor_time() {

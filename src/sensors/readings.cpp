@@ -3,53 +3,58 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sensors/kernel_file.h"
 
 namespace isobar::sensors {
-namespace {
-
-/// The number in a column of the line `label: 1 2 3`.
-std::uint64_t labelled(std::string_view text, std::string_view label, std::size_t column) {
-  for (const std::string_view line : split(text, '\n')) {
-    const auto colon = line.find(':');
-    if (colon == std::string_view::npos || trim(line.substr(0, colon)) != label) continue;
-    const std::vector<std::string_view> fields = words(line.substr(colon + 1));
-    return column < fields.size() ? parse_number<std::uint64_t>(fields[column]).value_or(0) : 0;
-  }
-  return 0;
-}
-
-}  // namespace
-
-Cpu cpu_between(const os::ProcessorUse& before, const os::ProcessorUse& after) {
-  const double cores = std::max(1U, after.usable_count);
-  const double ticks = after.usable.total - before.usable.total;
-  const double idle_ticks = after.usable.idle - before.usable.idle;
-  const double idle = ticks > 0 ? std::clamp(cores * idle_ticks / ticks, 0.0, cores) : cores;
-
-  // The kernel counts runnable tasks for the whole machine; ours are those on our busy cores.
-  const double machine_busy =
-      after.machine.total - before.machine.total - (after.machine.idle - before.machine.idle);
-  const double our_part =
-      machine_busy > 0 ? std::clamp((ticks - idle_ticks) / machine_busy, 0.0, 1.0) : 0;
-  const double rivals = std::max(cores - idle, (after.runnable - 1.0) * our_part);
-  return {.count = after.usable_count,
-          .available = std::min(1.0, std::max(idle, cores / (rivals + 1))),
-          .idle = idle};
-}
 
 Memory parse_memory(std::string_view meminfo) {
-  return {.total = {labelled(meminfo, "MemTotal", 0) * 1024},
-          .free = {labelled(meminfo, "MemAvailable", 0) * 1024}};
+  const auto size = [&](std::string_view label) {
+    return Bytes{static_cast<std::uint64_t>(labelled(meminfo, label)) * 1024};
+  };
+  const bool has_estimate = !after_label(meminfo, "MemAvailable:").empty();  // Since Linux 3.14.
+  return {.total = size("MemTotal:"),
+          .free = has_estimate ? size("MemAvailable:")
+                               : Bytes{size("MemFree:").count + size("Buffers:").count +
+                                       size("Cached:").count},
+          .swap_total = size("SwapTotal:"),
+          .swap_free = size("SwapFree:")};
 }
 
-InterfaceBytes parse_interface_bytes(std::string_view net_dev, std::string_view interface) {
-  return {.sent = {labelled(net_dev, interface, 8)}, .received = {labelled(net_dev, interface, 0)}};
+std::optional<double> parse_pressure(std::string_view pressure) {
+  const std::string_view some = after_label(pressure, "some");
+  const std::optional<double> percent = number_at(some.substr(some.find('=') + 1));
+  return percent ? std::optional{*percent / 100} : std::nullopt;
 }
 
-Bytes free_space(const os::path& folder) {
-  std::error_code failed;
-  const std::filesystem::space_info space = std::filesystem::space(folder, failed);
-  return {failed ? 0 : space.available};
+std::optional<InterfaceCounters> parse_interface(std::string_view net_dev,
+                                                 const std::string& name) {
+  const std::string_view line = after_label(net_dev, name + ":");
+  if (line.empty()) return std::nullopt;
+  const auto column = [&](std::size_t index) { return number_at(line, index).value_or(0); };
+  return InterfaceCounters{.sent_bytes = column(8),
+                           .received_bytes = column(0),
+                           .errors = column(2) + column(10),
+                           .drops = column(3) + column(11)};
+}
+
+std::vector<std::string> interface_names(std::string_view net_dev) {
+  std::vector<std::string> names;
+  for (const std::string_view line : split(net_dev, '\n')) {
+    if (const auto colon = line.rfind(':'); colon != std::string_view::npos)
+      names.emplace_back(trim(line.substr(0, colon)));
+  }
+  return names;
+}
+
+std::optional<DiskCounters> parse_disk(std::string_view diskstats, unsigned major_number,
+                                       unsigned minor_number) {
+  constexpr double sector = 512;
+  for (const std::string_view line : split(diskstats, '\n')) {
+    const auto column = [&](std::size_t index) { return number_at(line, index).value_or(-1); };
+    if (column(0) == major_number && column(1) == minor_number && column(12) >= 0)
+      return DiskCounters{sector * column(5), sector * column(9), column(12) * 1ms};
+  }
+  return std::nullopt;
 }
 
 }  // namespace isobar::sensors

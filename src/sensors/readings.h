@@ -1,38 +1,41 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "os/files.h"
-#include "os/processor_time.h"
+#include "base/units.h"
 
+// What the files of /proc say.
 namespace isobar::sensors {
-
-struct Cpu {
-  std::uint32_t count = 0;
-  double available = 0;  ///< The share of one core that a new process would get.
-  double idle = 0;       ///< In cores.
-};
-
-/// Between two readings. With no core to spare, a new process shares with those that are runnable.
-Cpu cpu_between(const os::ProcessorUse& before, const os::ProcessorUse& after);
 
 struct Memory {
   Bytes total;
   Bytes free;  ///< Caches that the kernel would give up count as free.
+  Bytes swap_total;
+  Bytes swap_free;
 };
-
-/// Reads the text of /proc/meminfo.
 Memory parse_memory(std::string_view meminfo);
 
-struct InterfaceBytes {
-  Bytes sent;
-  Bytes received;
+/// The share of the last ten seconds in which some task had to wait.
+std::optional<double> parse_pressure(std::string_view pressure);
+
+struct InterfaceCounters {
+  double sent_bytes = 0;
+  double received_bytes = 0;
+  double errors = 0;
+  double drops = 0;
 };
+std::optional<InterfaceCounters> parse_interface(std::string_view net_dev, const std::string& name);
+std::vector<std::string> interface_names(std::string_view net_dev);
 
-/// Reads the text of /proc/net/dev. Zero for an interface that is not in it.
-InterfaceBytes parse_interface_bytes(std::string_view net_dev, std::string_view interface);
-
-/// What this account may still write there. Blocks on a dead network file system.
-Bytes free_space(const os::path& folder);
+struct DiskCounters {
+  double read_bytes = 0;
+  double written_bytes = 0;
+  Seconds busy{};
+};
+std::optional<DiskCounters> parse_disk(std::string_view diskstats, unsigned major_number,
+                                       unsigned minor_number);
 
 }  // namespace isobar::sensors

@@ -22,7 +22,7 @@ Database::Database(os::path file) : file_{std::move(file)} {
   // With an exclusive lock, WAL needs no shared memory, which NFS cannot give.
   run_script(
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA cache_size = -256;"
-      "BEGIN EXCLUSIVE; COMMIT");
+      "PRAGMA journal_size_limit = 4194304; BEGIN EXCLUSIVE; COMMIT");
 }
 
 void Database::check(int result) const {

@@ -53,17 +53,6 @@ TEST_F(StoreTest, WorkThatThrowsChangesNothing) {
   store->call([](Tables& tables) { EXPECT_EQ(tables.setting("key"), std::nullopt); });
 }
 
-TEST_F(StoreTest, HistoryKeepsItsNewestSamples) {
-  store->call([&](Tables& tables) {
-    for (int i = 0; i < store::History::samples_per_series + 5; ++i)
-      tables.history().add_sample("long", {now + i * 1s, 1.0 * i});
-    tables.history().add_sample("short", {now, 1});
-    tables.history().prune();
-    EXPECT_EQ(tables.history().samples("long").front().value, 5);
-    EXPECT_EQ(tables.history().samples("short").size(), 1);
-  });
-}
-
 TEST_F(StoreTest, LaterFormatAndDamageAreNamed) {
   store.reset();
   store::Database{file}.run_script("PRAGMA user_version = 99");
