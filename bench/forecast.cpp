@@ -73,7 +73,7 @@ void print_scores(const Families& families) {
     fmt::print("\n{:<24}", fmt::format("{} ({})", name, family.size()));
     for (const std::size_t horizon : horizons) {
       const Score score = score_of(family, horizon);
-      overall[horizon].add(score.ratio(), score.coverage());
+      if (score.ratio() > 0) overall[horizon].add(score.ratio(), score.coverage());
       fmt::print("{}", score.text());
     }
   }

@@ -61,8 +61,8 @@ def gmond_agents(stack: ExitStack, folder: Path) -> list[int]:
     """Each collects every second, as ours do, and sends only to itself, which flatters it."""
     text = subprocess.check_output(["gmond", "--default_config"], text=True)
     text = re.sub(r"^(udp_send|udp_recv|tcp_accept)_channel \{.*?^\}|^include.*?$", "", text, flags=re.M | re.S)
-    text = re.sub(r"(collect_every|time_threshold) = (?!1200)\d+", r"\1 = 1", text)
-    text = re.sub(r'path = "(mod\w+\.so)"', r'path = "/usr/lib/ganglia/\1"', text).replace("setuid = yes", "setuid = no")
+    text = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 1", text)
+    text = text.replace("setuid = yes", "setuid = no")
     pids = []
     for index in range(HOSTS):
         port = 8650 + index

@@ -10,9 +10,9 @@
 namespace isobar::forecast {
 namespace {
 
-constexpr double outlier = 9;        // In units of Past::scale.
-constexpr double fading = 0.003;     // Of a match, per sample of its age.
-constexpr double change_base = 0.8;  // From the median of three samples toward the latest.
+constexpr double farthest_match = 9;  // In units of Past::scale.
+constexpr double fading = 0.003;      // Of a match, per sample of its age.
+constexpr double change_base = 0.8;   // From the median of three samples toward the latest.
 
 struct Likeness {
   double gain;           ///< Higher: only the latest samples have to match.
@@ -36,7 +36,7 @@ class Analogues {
     for (std::size_t i = 0; i < Past::reach; ++i)
       latest[i] = static_cast<float>(std::abs(now - earlier[i]) * per_scale);
     const auto gain = static_cast<float>(likeness_.gain);
-    const auto limit = static_cast<float>(outlier);
+    const auto limit = static_cast<float>(farthest_match);
     for (std::size_t i = 0; i < Past::reach; ++i) {
       const float distance = latest[i] < limit ? latest[i] : limit;
       distances_[i] += gain * (distance + negligible - distances_[i]);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t order = 12;
 constexpr double level_gain = 0.04;
-constexpr double outlier = 0.3;  // In units of Past::scale.
+constexpr double level_pull = 0.3;  // In units of Past::scale.
 constexpr double learning_rate = 0.025;
 constexpr double settling_samples = 30;
 constexpr double first_weight = 0.23;
@@ -32,7 +32,7 @@ class Autoregression final : public Predictor {
     for (std::size_t lag = 0; lag < order; ++lag)
       weights_[lag] += stride * pace_[lag] * inputs_[lag];
 
-    const double limit = outlier * past.scale;
+    const double limit = level_pull * past.scale;
     level_ += warming(level_gain, past.count) * clipped(past.latest() - level_, limit);
     const double reach = limit + std::abs(past.latest() - level_);
     for (std::size_t lag = 0; lag < order; ++lag)

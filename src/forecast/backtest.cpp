@@ -15,9 +15,15 @@ std::vector<double> sliding_means(const Series& series, std::size_t length) {
     sums[i] = series[i].value + ((i + 1) % length != 0 && i + 1 < series.size() ? sums[i + 1] : 0);
   sums.resize(series.size() - length + 1);
   double beyond = 0;
+  std::size_t next_change = 0;
   for (std::size_t i = 0; i < sums.size(); ++i) {
     beyond = i % length == 0 ? 0 : beyond + series[i + length - 1].value;
-    sums[i] = (sums[i] + beyond) / static_cast<double>(length);
+    while (next_change < series.size() &&
+           (next_change <= i || series[next_change].value == series[i].value))
+      ++next_change;
+    // Rounding must not push the mean of equal samples out of an interval with no width.
+    sums[i] = next_change >= i + length ? series[i].value
+                                        : (sums[i] + beyond) / static_cast<double>(length);
   }
   return sums;
 }

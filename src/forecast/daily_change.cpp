@@ -4,8 +4,8 @@
 namespace isobar::forecast {
 namespace {
 
-constexpr double day_gain = 0.2;
-constexpr double level_gain = 0.6;
+constexpr double change_day_gain = 0.2;
+constexpr double quick_gain = 0.6;
 
 /// A quick level plus what this time of day usually adds to it: nightly jobs, office hours.
 class DailyChange final : public Predictor {
@@ -13,13 +13,13 @@ class DailyChange final : public Predictor {
   double learn(const Past& past) override {
     if (past.count == 1) level_ = past.latest();
     changes_.learn({past.time, past.latest() - level_});
-    level_ += level_gain * (past.latest() - level_);
+    level_ += quick_gain * (past.latest() - level_);
     const WallTime next = past.time + past.step;
     return level_ + changes_.mean(next, next).value_or(0);
   }
 
  private:
-  DailyProfile changes_{day_gain};
+  DailyProfile changes_{change_day_gain};
   double level_ = 0;
 };
 

@@ -30,6 +30,7 @@ Family default_family() {
   family.push_back({"daily change", daily_change()});
   family.push_back({"recurring levels", recurring_levels()});
   const std::size_t first_input = family.size();
+  family.push_back({"smoothing", smoothing(0.25)});
   family.push_back({"median of 41", sliding_median(41)});
   family.push_back({"level with shifts", level_with_shifts()});
   family.push_back({"recurring changes", recurring_changes()});

@@ -8,7 +8,7 @@
 namespace isobar::forecast {
 namespace {
 
-constexpr std::size_t width = 8;
+constexpr std::size_t width = 9;
 constexpr std::size_t own_terms = 3;
 constexpr double prior_variance = 0.07;
 constexpr double drift = 3e-5;  // How fast certainty about the weights decays.

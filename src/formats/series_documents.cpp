@@ -29,14 +29,19 @@ std::size_t next_document(std::string_view text, std::size_t from) {
   return from;
 }
 
-/// iperf3 has printed `nan` and `-nan`, which JSON lacks.
+/// iperf3 has printed `nan` and `-nan`, and Python prints `NaN`, which JSON lacks.
 std::string with_nulls(std::string_view text) {
   std::string clean;
-  for (auto at = text.find("nan"); at != std::string_view::npos; at = text.find("nan")) {
-    const std::string_view before = text.substr(0, text.substr(0, at).find_last_not_of("- \t") + 1);
-    clean += before.ends_with("\":") ? std::string{before} + "null"
-                                     : std::string{text.substr(0, at + 3)};
-    text.remove_prefix(at + 3);
+  for (auto at = text.find("\":"); at != std::string_view::npos; at = text.find("\":")) {
+    clean += text.substr(0, at + 2);
+    text.remove_prefix(at + 2);
+    const std::string_view value =
+        text.substr(std::min(text.size(), text.find_first_not_of("- \t")));
+    for (const std::string_view word : {"nan", "NaN", "inf", "Infinity"}) {
+      if (!value.starts_with(word)) continue;
+      clean += "null";
+      text = value.substr(word.size());
+    }
   }
   return clean.append(text);
 }

@@ -124,22 +124,31 @@ class TableReader {
     return read_times(cells, hints_.date_order, file_.notes);
   }
 
-  /// One for each row if text tells the rows' series apart, and none if it is only comment.
-  std::vector<std::string> read_labels(const std::vector<WallTime>& times) const {
-    std::vector<std::size_t> naming = columns(ColumnKind::text);
-    const bool is_declared = std::ranges::any_of(naming, [&](std::size_t column) {
-      return std::set<std::string>{"series", "metric", "host", "instance"}.contains(
-          simplified(name(column)));
-    });
-    if (naming.empty() ||
-        (!is_declared && 4 * std::set(times.begin(), times.end()).size() >= 3 * times.size()))
-      return {};
+  /// The text in those columns of each row.
+  std::vector<std::string> labels_from(const std::vector<std::size_t>& naming) const {
     std::vector<std::string> labels;
     for (const Row& row : layout_.rows) {
       std::vector<std::string_view> parts;
       for (const std::size_t column : naming) parts.push_back(row.cell(column));
       labels.push_back(fmt::format("{}", fmt::join(parts, " ")));
     }
+    return labels;
+  }
+
+  /// One for each row if text tells the rows' series apart, and none if it is only comment.
+  std::vector<std::string> read_labels(const std::vector<WallTime>& times) const {
+    const std::vector<std::size_t> texts = columns(ColumnKind::text);
+    if (texts.empty()) return {};
+    std::vector<std::size_t> declared;
+    std::ranges::copy_if(texts, std::back_inserter(declared), [&](std::size_t column) {
+      return std::set<std::string>{"series", "metric", "host", "instance"}.contains(
+          simplified(name(column)));
+    });
+    std::vector<std::string> labels = labels_from(declared);
+    std::set<std::pair<std::string_view, WallTime>> distinct;
+    for (std::size_t row = 0; row < times.size(); ++row) distinct.emplace(labels[row], times[row]);
+    if (4 * distinct.size() < 3 * times.size()) return labels_from(texts);
+    if (declared.empty()) return {};
     return labels;
   }
 

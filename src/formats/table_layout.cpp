@@ -135,6 +135,7 @@ class RowJudge {
   bool is_remark(const Row& row, bool is_last) const {
     const std::string_view key = row.cell(key_);
     if (row.cell(0).starts_with('#') && !is_missing(row.cell(0))) return true;
+    if (is_missing(key) && is_last && kind_of(row.cell(0)) == ColumnKind::text) return true;
     if (is_missing(key))
       return std::ranges::none_of(row.cells, is_value) &&
              !std::ranges::all_of(row.cells, is_missing);

@@ -167,13 +167,9 @@ std::vector<WallTime> read_dates_either_way(std::span<const Cell> cells,
 bool are_spreadsheet_days(const std::vector<double>& numbers) {
   if (numbers.size() < 2) return false;
   const auto [first, last] = std::ranges::minmax(numbers);
-  const auto is_round = [](double number) {
-    return std::abs(number * 1e3 - std::round(number * 1e3)) < 1e-4;
-  };
-  // The years 1982 to 2064, several times a day, in fractions that no clock in seconds would show.
-  return first > 30'000 && last < 60'000 &&
-         last - first < 0.5 * static_cast<double>(numbers.size()) &&
-         !std::ranges::all_of(numbers, is_round);
+  // The years 2000 to 2064, several times a day.
+  return first > 36'526 && last < 60'000 &&
+         last - first < 0.6 * static_cast<double>(numbers.size());
 }
 
 }  // namespace

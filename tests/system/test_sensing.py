@@ -1,11 +1,23 @@
 import json
 import os
+import subprocess
+import sys
 from contextlib import ExitStack
 
 import pytest
 from conftest import Home, assert_refused, eventually
 from lab import ISOBAR
 from processors import busy, quota, running
+
+# Mounts a FUSE file system that nobody serves, so that every call on it hangs, and then runs a command.
+MOUNT_DEAD = """
+import ctypes, os, sys
+device = os.open("/dev/fuse", os.O_RDWR)
+os.set_inheritable(device, True)
+options = f"fd={device},rootmode=40000,user_id=0,group_id=0"
+assert ctypes.CDLL(None).mount(b"dead", sys.argv[1].encode(), b"fuse", 0, options.encode()) == 0
+os.execvp(sys.argv[2], sys.argv[2:])
+"""
 
 
 def own_entry(home):
@@ -38,14 +50,22 @@ def test_metric_from_a_script_reaches_the_grid_and_the_history(grid):
     assert heading == 'time,"heat"' and row.endswith("Z,42.5")
 
 
-def test_a_hung_file_system_blocks_neither_answers_nor_the_end(tmp_path):
-    home = Home(tmp_path / "home")
+def test_a_dead_mount_blocks_neither_answers_nor_the_end(tmp_path):
+    home, dead = Home(tmp_path / "home"), tmp_path / "dead"
     home.path.mkdir()
-    os.mkfifo(home.path / "dead")
-    (home.path / "settings.toml").write_text('[metrics]\nstuck = { run = ["cat", "dead"], timeout = "1h" }\n')
-    home.start_agent("--listen", "127.0.0.1:0")
+    dead.mkdir()
+    prefix = ["unshare", "--mount", sys.executable, "-c", MOUNT_DEAD, dead]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this account cannot mount a FUSE file system")
+    (home.path / "settings.toml").write_text(f'[disks]\nnfs = "{dead}"\n'
+                                             f'[metrics]\nstuck = {{ run = ["ls", "{dead}"], timeout = "1h" }}\n')
+    home.agent = subprocess.Popen([*prefix, ISOBAR, "agent", "--listen", "127.0.0.1:0"],
+                                  env={**os.environ, "ISOBAR_HOME": str(home.path)})
     try:
+        eventually(lambda: own_entry(home))
         eventually(lambda: len(home.json("history", "memory_free_bytes")["points"]) > 2)
+        series = home.json("history")["series"]
+        assert "disk_free_bytes" in series and "disk/nfs/free_bytes" not in series and "stuck" not in series
     finally:
         home.stop_agent()
 
