@@ -24,7 +24,7 @@ class History {
       std::to_array<Tier>({{0s, 3600}, {1min, 2880}, {15min, 2880}, {3h, 2940}});
   static constexpr std::size_t most_series = 256;
   /// On disk, once prune() has run.
-  static constexpr Bytes most_per_series{400'000};
+  static constexpr Bytes most_per_series{450'000};
 
   struct Latest {
     std::string series;

@@ -56,7 +56,7 @@ TEST_F(HistoryTest, TwoYearsStayBoundedAndKeepTheLatestOne) {
   EXPECT_GT(points.back().time - points.front().time, 365 * 24h);
   EXPECT_GT(points.front().time, start + 200 * 24h);
   database.run_script("COMMIT; PRAGMA wal_checkpoint");
-  EXPECT_LE(std::filesystem::file_size(database.file()), History::most_per_series.count + 50'000);
+  EXPECT_LE(std::filesystem::file_size(database.file()), History::most_per_series.count);
 }
 
 TEST_F(HistoryTest, ALongHorizonIsForecastFromLongerMeans) {
