@@ -16,4 +16,5 @@ if(ISOBAR_STATIC)
 endif()
 
 # The forecaster's inner loops are written to be vectorised.
-target_compile_options(isobar_forecast PRIVATE -fopenmp-simd -ftree-vectorize -fvect-cost-model=dynamic)
+target_compile_options(isobar_forecast PRIVATE -fopenmp-simd -fno-trapping-math
+                       $<$<CONFIG:Release>:-O3>)

@@ -18,6 +18,7 @@ constexpr double discount = 0.007;
 constexpr double overall_say = 0.8;
 constexpr double situation_say = 1;
 constexpr double pull_credit = 0.4;  // For pulling the blend the right way, even if too far.
+constexpr std::size_t lanes = 16;    // Guesses that are ranked at once.
 constexpr double negligible = 1e-200;
 constexpr double trimmed = 0.33;  // Of the weight, at each end.
 
@@ -30,18 +31,27 @@ ISOBAR_VECTOR_LOOP double trimmed_mean(std::span<const double> values,
   // Measured from a value that counts, so that when all those agree the result is exact.
   const double origin = values[std::ranges::max_element(weights) - weights.begin()];
   double offset = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    double below = 0;
-    double level = 0;
-    const double value = values[i];
-#pragma omp simd reduction(+ : below, level)
+  for (std::size_t first = 0; first < values.size(); first += lanes) {
+    const std::size_t count = std::min(lanes, values.size() - first);
+    std::array<double, lanes> own{};
+    std::array<double, lanes> below{};
+    std::array<double, lanes> level{};
+    std::copy_n(&values[first], count, own.begin());
     for (std::size_t other = 0; other < values.size(); ++other) {
-      const double weight = weights.data()[other];
-      below += values.data()[other] < value ? weight : 0;
-      level += values.data()[other] == value ? weight : 0;
+      const double value = values[other];
+      const double weight = weights[other];
+#pragma omp simd
+      for (std::size_t i = 0; i < lanes; ++i) {
+        below[i] += value < own[i] ? weight : 0;
+        level[i] += value == own[i] ? weight : 0;
+      }
     }
-    const double kept = std::min(below + level, to) - std::max(below, from);
-    offset += std::max(0.0, kept) * weights[i] / (level + negligible) * (value - origin);
+#pragma omp simd
+    for (std::size_t i = 0; i < lanes; ++i) {
+      const double kept = std::min(below[i] + level[i], to) - std::max(below[i], from);
+      own[i] = (kept > 0 ? kept : 0) / (level[i] + negligible) * (own[i] - origin);
+    }
+    offset += std::transform_reduce(own.begin(), own.begin() + count, &weights[first], 0.0);
   }
   return origin + offset / (to - from);
 }

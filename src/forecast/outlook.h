@@ -4,6 +4,9 @@
 
 namespace isobar::forecast {
 
+/// A track record is of this many of the latest trials.
+inline constexpr std::size_t judged_trials = 10'000;
+
 /// A series' forecasts, with the record of the method and of its rivals on that same series.
 struct Outlook {
   std::size_t horizon = 1;

@@ -17,6 +17,8 @@ constexpr std::size_t most_cells = 10'000'000;
 /// No-break spaces, as in numbers that were formatted for people, become plain ones.
 std::string cleaned(std::string_view cell) {
   std::string text{cell};
+  if (std::ranges::none_of(cell, [](unsigned char c) { return c > 0x7f; }))
+    return std::string{trim(cell)};
   for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) {
     if (text.find(space) == std::string::npos) continue;
     std::string plain;

@@ -128,6 +128,12 @@ std::optional<double> value_of(const Spelling& spelling, char decimal_mark) {
   return (spelling.is_negative ? -*value : *value) * spelling.unit.scale;
 }
 
+std::optional<double> plain_number(std::string_view text, char decimal_mark) {
+  if (decimal_mark != '.' && text.find('.') != std::string_view::npos) return std::nullopt;
+  const std::optional<double> value = parse_number<double>(text);
+  return value && forecast::is_usable(*value) ? value : std::nullopt;
+}
+
 double read_number(const Cell& cell, const Spelling& spelling, char decimal_mark) {
   const std::optional<double> value = value_of(spelling, decimal_mark == 0 ? '.' : decimal_mark);
   if (decimal_mark == 0 && value != value_of(spelling, ',')) {
@@ -159,6 +165,7 @@ bool is_missing(std::string_view text) {
 }
 
 bool is_number(std::string_view text) {
+  if (plain_number(text, '.')) return true;
   const std::optional<Spelling> spelling = take_apart(text);
   return spelling && (value_of(*spelling, '.') || value_of(*spelling, ','));
 }
@@ -180,6 +187,10 @@ NumberColumn read_numbers(std::span<const Cell> cells, char decimal_mark) {
   for (const Cell& cell : cells) {
     std::optional<double>& value = column.values.emplace_back();
     if (is_missing(cell.text)) continue;
+    // Most cells are plain, and a column of them needs no more than this.
+    if (value = plain_number(cell.text, decimal_mark);
+        value && model != nullptr && column.unit.empty())
+      continue;
     const std::optional<Spelling> spelling = take_apart(cell.text);
     if (!spelling) throw cell.error("is not a number", "correct it, or empty the cell");
     value = read_number(cell, *spelling, decimal_mark);

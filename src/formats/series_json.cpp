@@ -7,6 +7,8 @@
 namespace isobar::formats {
 namespace {
 
+constexpr std::size_t usual_trial_length = 160;
+
 double seconds_of(WallTime time) { return time.time_since_epoch().count(); }
 
 Json forecast_json(const forecast::Forecast& forecast) {
@@ -86,6 +88,9 @@ std::string history_to_json(const std::string& name, std::span<const forecast::P
 std::string outlooks_to_json(std::span<const SeriesOutlook> outlooks,
                              const std::vector<std::string>& notes, bool with_trials) {
   std::string text = left_open({{"notes", notes}}) + ",\n  \"series\": [";
+  std::size_t trials = 0;
+  for (const SeriesOutlook& entry : outlooks) trials += entry.outlook.backtest.trials.size();
+  if (with_trials) text.reserve(trials * usual_trial_length);
   const char* comma = "";
   for (const SeriesOutlook& entry : outlooks) {
     text += std::exchange(comma, ", ") + left_open(outlook_json(entry));

@@ -185,6 +185,7 @@ std::size_t width_of(const std::vector<Row>& rows) {
 
 std::vector<Cell> Layout::cells(std::size_t column) const {
   std::vector<Cell> cells;
+  cells.reserve(rows.size());
   for (const Row& row : rows) cells.push_back({row.line, row.cell(column)});
   return cells;
 }
@@ -208,6 +209,7 @@ Layout find_layout(std::string_view text, const ReadingHints& hints,
   const Row* const heading = find_heading({rows.begin(), first}, judge);
   const Row* const body = heading != nullptr ? heading + 1 : std::to_address(first);
   std::size_t remarks = 0;
+  layout.rows.reserve(rows.size());
   for (Row& row : std::span{rows}.subspan(body - rows.data())) {
     if (heading != nullptr && row.cells == heading->cells) continue;
     const bool is_near_end =
