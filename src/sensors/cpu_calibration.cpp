@@ -18,13 +18,17 @@ constexpr Seconds trial_credit = 12 * trial_price;
 }  // namespace
 
 bool CpuSituation::resembles(const CpuSituation& other) const {
-  return is_crowded == other.is_crowded && std::abs(rivals - other.rivals) < 0.5 + 0.1 * rivals &&
+  const auto is_near = [](double a, double b) { return std::abs(a - b) < 0.5 + 0.1 * a; };
+  return is_crowded == other.is_crowded && is_near(rivals.count, other.rivals.count) &&
+         is_near(rivals.weight, other.rivals.weight) &&
          std::abs(share.available - other.share.available) < trial_tolerance;
 }
 
 bool CpuSituation::explains(double measured) const {
+  // Among tasks of one group, only a session of its own gets a process more than the model says,
+  // and not every new process has one.
   return measured > share.least - trial_tolerance &&
-         (!may_get_more || measured < share.most + trial_tolerance);
+         (rivals.are_all_in_our_group || measured < share.most + trial_tolerance);
 }
 
 CpuCalibration::CpuCalibration(Instant now, bool are_limits_visible)

@@ -8,12 +8,9 @@ namespace isobar::sensors {
 
 /// What the model made of one moment.
 struct CpuSituation {
-  double rivals = 0;
+  Rivals rivals;
   CpuShare share;
   bool is_crowded = false;
-  /// Among tasks of one group, only a session of its own gets a process more than the model says,
-  /// and not every new process has one.
-  bool may_get_more = true;
 
   bool resembles(const CpuSituation& other) const;
   /// Whether a trial with that result leaves the model standing.

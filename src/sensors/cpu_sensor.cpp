@@ -58,7 +58,7 @@ void CpuSensor::name_rivals(Contest& contest, Standing standing) {
   if (std::optional<Census> fresh = counting_.take()) census_ = fresh;
   if (!matters) {
     census_.reset();
-    contest.rivals = {.weight = busy};
+    contest.rivals = {};
     return;
   }
   counting_.repeat(counters_.time, census_ ? census_->cost / census_budget : 0s,
@@ -84,10 +84,7 @@ Cpu CpuSensor::read(Instant now, bool may_try) {
     Contest contest = contest_since(before);
     name_rivals(contest,
                 {std::move(processors), std::string{groups_.cpu_group()}, counters_.quota.group});
-    situation_ = {.rivals = contest.rivals.count,
-                  .share = share_in(contest),
-                  .is_crowded = contest.is_crowded(),
-                  .may_get_more = !contest.rivals.are_all_in_our_group};
+    situation_ = {contest.rivals, share_in(contest), contest.is_crowded()};
     latest_ = {.limit = std::min(contest.cores, contest.quota),
                .machine_count = counters_.use.machine_count,
                .idle = contest.is_throttled

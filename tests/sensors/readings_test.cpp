@@ -176,7 +176,8 @@ TEST(CpuShare, IsOrderedAndWithinTheQuota) {
 
 TEST(CpuCalibration, CorrectsOnlyTheSituationThatWasTriedAndOnlyBeyondChance) {
   const sensors::CpuSituation idle{.share = {1, 1, 1, 1}};
-  const sensors::CpuSituation busy{.rivals = 2, .share = {0.66, 1, 0.5, 1}, .is_crowded = true};
+  const sensors::CpuSituation busy{
+      .rivals = {2, 2}, .share = {0.66, 1, 0.5, 1}, .is_crowded = true};
   const Instant start{1h};
   sensors::CpuCalibration calibration{start, true};
   EXPECT_FALSE(calibration.wants_trial(idle, start) || calibration.wants_trial(idle, start + 1s));
@@ -188,6 +189,9 @@ TEST(CpuCalibration, CorrectsOnlyTheSituationThatWasTriedAndOnlyBeyondChance) {
   calibration.on_trial(busy, 0.33, start + 70s);
   EXPECT_EQ(calibration.corrected(busy).available, 0.33);
   EXPECT_EQ(calibration.corrected(idle).available, 1);
+  sensors::CpuSituation niced = busy;
+  niced.rivals.weight = 0.1;
+  EXPECT_EQ(calibration.corrected(niced).available, 0.66);
 }
 
 TEST(CpuCalibration, TrialsStayRareHoweverTheLoadMoves) {
@@ -197,7 +201,7 @@ TEST(CpuCalibration, TrialsStayRareHoweverTheLoadMoves) {
     for (int second = 0; second < 86'400; ++second) {
       const double rivals = rivals_at(second);
       const sensors::CpuSituation situation{
-          .rivals = rivals, .share = {1, 1, 1, 1}, .is_crowded = rivals > 0};
+          .rivals = {rivals}, .share = {1, 1, 1, 1}, .is_crowded = rivals > 0};
       if (!calibration.wants_trial(situation, Instant{second * 1s})) continue;
       calibration.on_trial(situation, 1, Instant{second * 1s});
       ++trials;
