@@ -19,7 +19,7 @@ from lab import ISOBAR
 from processors import busy, quota, real_share, running
 
 SETTLING_S = 8
-LOADS = [[], [0], [0] * 2, [0] * 3, [0] * 4, [19], [19] * 2, [10] * 3, [19] * 4, [0, 0, 19, 19]]
+LOADS: list[list[int]] = [[], [0], [0] * 2, [0] * 3, [0] * 4, [19], [19] * 2, [10] * 3, [19] * 4, [0, 0, 19, 19]]
 
 
 @dataclass

@@ -90,7 +90,7 @@ class Outlooks {
     std::error_code unreadable;
     if (source == "-" || std::filesystem::exists(source, unreadable) || unreadable) return false;
     const std::string series = source.substr(source.find(':') + 1);
-    return source.find('/') != 0 &&
+    return !source.starts_with('/') &&
            (series.find('.') == std::string::npos || series.starts_with("to/"));
   }
 

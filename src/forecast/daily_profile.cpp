@@ -10,11 +10,11 @@ constexpr std::int64_t slots_per_day = 288;
 
 /// The first sample sits mid-slot, so that jitter does not move its successors across an edge.
 std::int64_t DailyProfile::slot_of(WallTime time) const {
-  return static_cast<std::int64_t>(std::clamp((time - *origin_) / slot_length + 0.5, 0.0, 1e15));
+  return static_cast<std::int64_t>(std::clamp((time - origin_) / slot_length + 0.5, 0.0, 1e15));
 }
 
 void DailyProfile::learn(Sample sample) {
-  if (!origin_) origin_ = sample.time;
+  if (open_count_ == 0) origin_ = sample.time;
   if (const std::int64_t now = slot_of(sample.time); now != open_slot_) {
     slots_.resize(slots_per_day);
     Slot& slot = slots_[open_slot_ % slots_per_day];

@@ -26,7 +26,7 @@ class DailyProfile {
 
   double gain_;
   std::vector<Slot> slots_;
-  std::optional<WallTime> origin_;
+  WallTime origin_;
   std::int64_t open_slot_ = 0;  // Counted from the origin.
   double open_sum_ = 0;
   std::size_t open_count_ = 0;

@@ -56,12 +56,4 @@ double SortedWindow::median(std::span<const float> weights) const {
   return values_[rank];
 }
 
-ISOBAR_VECTOR_LOOP float total(std::span<const float> values) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (const float* value = values.data(); value < values.data() + values.size(); ++value)
-    sum += *value;
-  return sum;
-}
-
 }  // namespace isobar::forecast

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -52,8 +54,16 @@ class SortedWindow {
   std::uint8_t now_ = 0;
 };
 
-/// Adds in whatever order is fastest.
-float total(std::span<const float> values);
+/// Adds in eight lanes, which a compiler can turn into one vector.
+inline float total(std::span<const float> values) {
+  std::array<float, 8> sums{};
+  const float* value = values.data();
+  const float* const end = value + values.size();
+  for (; end - value >= std::ssize(sums); value += sums.size()) {
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += value[i];
+  }
+  return std::accumulate(value, end, std::reduce(sums.begin(), sums.end()));
+}
 
 /// The gain of an average that starts as a plain mean and goes on as a discounted one.
 inline double warming(double gain, std::size_t count) {

@@ -37,13 +37,12 @@ struct Collector {
   bool skips_empty_cells = false;
   std::vector<Row> rows;
   Row row;
-  std::size_t cell_count = 0;
+  std::size_t width = 0;
 
   static void on_cell(void* bytes, std::size_t size, void* self) {
     auto& collector = *static_cast<Collector*>(self);
     if ((size == 0 && collector.skips_empty_cells) || collector.is_too_large()) return;
     collector.row.cells.push_back(cleaned({static_cast<const char*>(bytes), size}));
-    ++collector.cell_count;
   }
 
   static void on_row(int /*terminator*/, void* self) {
@@ -51,10 +50,13 @@ struct Collector {
     if (collector.is_too_large()) return;
     Row row = std::exchange(collector.row, {});
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+    collector.width = std::max(collector.width, row.cells.size());
     if (!row.cells.empty()) collector.rows.push_back(std::move(row));
   }
 
-  bool is_too_large() const { return row.cells.size() > most_columns || cell_count > most_cells; }
+  bool is_too_large() const {
+    return row.cells.size() > most_columns || width * rows.size() > most_cells;
+  }
 };
 
 }  // namespace

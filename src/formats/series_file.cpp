@@ -91,6 +91,10 @@ SeriesFile read_series(std::string_view bytes, const ReadingHints& hints) {
 }
 
 void join(std::vector<NamedSeries>& all, std::vector<NamedSeries> more) {
+  if (std::max(all.size(), more.size()) > most_series) {
+    throw Error{ErrorCode::bad_input, fmt::format("there are more than {} series", most_series),
+                "export fewer series"};
+  }
   for (NamedSeries& part : more) {
     const auto known = std::ranges::find_if(all, [&](const NamedSeries& series) {
       return std::tie(series.name, series.unit, series.has_times) ==

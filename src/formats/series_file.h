@@ -10,6 +10,7 @@
 namespace isobar::formats {
 
 inline constexpr Bytes largest_series_file{64'000'000};
+inline constexpr std::size_t most_series = 10'000;
 
 struct NamedSeries {
   std::string name;

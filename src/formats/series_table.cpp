@@ -14,8 +14,6 @@
 namespace isobar::formats {
 namespace {
 
-constexpr std::size_t most_series = 10'000;
-
 class TableReader {
  public:
   TableReader(std::string_view text, const ReadingHints& hints)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "formats/csv.h"
 #include "formats/series_file.h"
 

@@ -1,5 +1,7 @@
 #include "formats/series_file.h"
 
+#include <fmt/format.h>
+
 #include "formats/series_table.h"
 #include "support/checks.h"
 

@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include <fmt/format.h>
+
 #include "os/processor_time.h"
 #include "sensors/background.h"
 #include "sensors/cpu_checks.h"
