@@ -36,7 +36,7 @@ Forecaster::Forecaster(Method method)
 void Forecaster::learn(Sample sample) {
   if (!is_usable(sample.value)) return;
   wait_until(sample.time);
-  if (sample.value < 0) floor_ = -std::numeric_limits<double>::infinity();
+  extent_.learn(sample.value);
   if (next_) score(*next_, sample.value);
   const double gain = warming(spread_gain, past_.count + 1);
   mean_ += gain * (sample.value - mean_);
@@ -93,9 +93,9 @@ void Forecaster::consult(Sample sample) {
   for (std::size_t i = 0; i < family_.size(); ++i) {
     past_.guesses = std::span{ballot_.guesses}.first(i);
     const double guess = family_[i].predictor->learn(past_);
-    ballot_.guesses[i] = is_usable(guess) ? std::max(guess, floor_) : sample.value;
+    ballot_.guesses[i] = is_usable(guess) ? extent_.confine(guess) : sample.value;
   }
-  ballot_.result = std::max(combiner_->combine(ballot_), floor_);
+  ballot_.result = extent_.confine(combiner_->combine(ballot_));
 }
 
 void Forecaster::publish() {
@@ -106,8 +106,7 @@ void Forecaster::publish() {
     next.low -= forgotten * std::max(0.0, next.low - (mean_ - 2 * spread_));
     next.high += forgotten * std::max(0.0, mean_ + 2 * spread_ - next.high);
   }
-  next.low = std::max(next.low, floor_);
-  next_ = next;
+  next_ = extent_.confine(next);
 }
 
 std::vector<Share> Forecaster::shares() const {

@@ -5,6 +5,7 @@
 
 #include "forecast/cadence.h"
 #include "forecast/combiner.h"
+#include "forecast/extent.h"
 #include "forecast/interval.h"
 #include "forecast/predictor.h"
 #include "forecast/series.h"
@@ -38,8 +39,7 @@ class Forecaster {
   /// Largest first.
   std::vector<Share> shares() const;
   const Past& past() const { return past_; }
-  /// Zero while no sample has been negative, which forecasts then never are.
-  double floor() const { return floor_; }
+  const Extent& extent() const { return extent_; }
 
  private:
   void score(const Forecast& forecast, double outcome);
@@ -56,7 +56,7 @@ class Forecaster {
   Past past_;
   Ballot ballot_;
   std::optional<Forecast> next_;
-  double floor_ = 0;
+  Extent extent_;
   double change_ = 0;  // The usual size of a change, outliers aside.
   double lead_ = 0;    // How much less error the blend had than the last value.
   double repeats_ = 0;

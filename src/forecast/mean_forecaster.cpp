@@ -65,6 +65,7 @@ void MeanForecaster::follow(Sample sample, double expected, const Forecast& next
     level += warming(1 / (1 + horizons * static_cast<double>(horizon_)), count_) * (value - level);
   };
   for (std::size_t i = 0; i < spans.size(); ++i) average(averages_[i], spans[i], sample.value);
+  average(wander_, spans.back(), std::abs(averages_.front() - averages_.back()));
   average(calm_level_, calm_span, next.value);
   average(slope_, 1, past.values[0] - past.values[1]);
   burst_ += warming(burst_gain, count_ + burst_prior) *
@@ -91,10 +92,14 @@ std::vector<double> MeanForecaster::guesses(double next) const {
 
 void MeanForecaster::publish(const Forecast& next) {
   ballot_.guesses = guesses(next.value);
-  ballot_.result = std::max(combiner_->combine(ballot_), single_.floor());
-  Forecast mean = interval_.around(method_ == Method::nws ? next.value : ballot_.result,
-                                   (next.high - next.low) / 4);
-  mean.low = std::max(mean.low, single_.floor());
+  ballot_.result = single_.extent().confine(combiner_->combine(ballot_));
+  Forecast mean =
+      interval_.around(method_ == Method::nws ? next.value : ballot_.result,
+                       std::max(wander_, (next.high - next.low) / 4 * independence(horizon_)));
+  // Outcomes come a horizon late, so a run of misses can widen the interval beyond all reason.
+  const double reach = std::max(single_.extent().range(), next.high - next.low);
+  mean = single_.extent().confine({mean.value, std::max(mean.low, mean.value - reach),
+                                   std::min(mean.high, mean.value + reach)});
   mean_ = mean;
   const std::size_t stride = (horizon_ + most_pending - 1) / most_pending;
   if ((count_ - 1) % stride == 0) pending_.push_back({ballot_, mean});

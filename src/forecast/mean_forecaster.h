@@ -51,6 +51,8 @@ class MeanForecaster {
   double calm_level_ = 0;             // The average forecast, which leaves bursts out.
   double burst_ = 0;                  // What bursts add to a forecast on average.
   double slope_ = 0;
+  double wander_ =
+      0;  // How far the quick average lies from the slow one: a first idea of the error.
   double off_profile_ = 0;  // How far today lies above the usual day.
   DailyProfile profile_;
 };

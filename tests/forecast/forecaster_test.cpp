@@ -110,6 +110,15 @@ TEST(Forecast, TheMeanOverAHorizonCountsBurstsThatTheNextValueLeavesOut) {
   EXPECT_NEAR(result.mean.value, 20, 3);
 }
 
+TEST(Forecast, AShareStaysBetweenNoneAndAll) {
+  Random random{Seed{5}};
+  const Series series =
+      series_of(900, [&](int i) { return i / 40 % 3 == 0 ? random.between(0, 1) : 1; });
+  const forecast::Backtest result = backtest(series, 300);
+  EXPECT_GE(result.mean.low, 0);
+  EXPECT_LE(std::max(result.mean.high, result.next.high), 1);
+}
+
 TEST(Forecast, ACycleRunsOnThroughAGap) {
   Series series = series_of(404, [](int i) { return i % 8; });
   series.erase(series.end() - 4, series.end() - 1);
