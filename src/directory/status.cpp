@@ -9,9 +9,26 @@ bool is_metric_name(std::string_view name) {
   constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
   constexpr std::string_view characters = "abcdefghijklmnopqrstuvwxyz0123456789_";
   // The keys that stand beside the readings in a host's entry, and series that are not in a Status.
-  constexpr auto taken = std::to_array<std::string_view>(
-      {"name", "id", "state", "site", "cluster", "slots", "owner", "addresses", "age_s",
-       "properties", "disk_reading_bps", "disk_writing_bps", "disk_busy"});
+  constexpr auto taken = std::to_array<std::string_view>({"name",
+                                                          "id",
+                                                          "state",
+                                                          "site",
+                                                          "cluster",
+                                                          "slots",
+                                                          "owner",
+                                                          "addresses",
+                                                          "age_s",
+                                                          "properties",
+                                                          "host",
+                                                          "hosts",
+                                                          "user",
+                                                          "and",
+                                                          "or",
+                                                          "not",
+                                                          "in",
+                                                          "disk_reading_bps",
+                                                          "disk_writing_bps",
+                                                          "disk_busy"});
   static const auto built_in = describe({});
   return name.size() <= 32 && name.find_first_of(letters) == 0 &&
          name.find_first_not_of(characters) == std::string_view::npos &&
