@@ -41,16 +41,48 @@ constexpr auto date_formats = std::to_array<DateFormat>({{"%Y-%m-%d"},
 constexpr auto clock_formats =
     std::to_array<const char*>({"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"});
 
+// Only names that mean one offset the world over.
+constexpr auto named_zones = std::to_array<std::pair<std::string_view, int>>({{"WET", 0},
+                                                                              {"WEST", 1},
+                                                                              {"CET", 1},
+                                                                              {"CEST", 2},
+                                                                              {"EET", 2},
+                                                                              {"EEST", 3},
+                                                                              {"MSK", 3},
+                                                                              {"JST", 9},
+                                                                              {"EST", -5},
+                                                                              {"EDT", -4},
+                                                                              {"MST", -7},
+                                                                              {"MDT", -6},
+                                                                              {"PST", -8},
+                                                                              {"PDT", -7}});
+
+/// Respells `20240305T100000Z`, and `Tue Mar 5 10:00:00 UTC 2024` as `date` prints it.
+std::string with_date_first(std::string_view text) {
+  if (text.size() >= 15 && text.find_first_not_of("0123456789") == 8 && text[8] == 'T' &&
+      text[11] != ':') {
+    return fmt::format("{}-{}-{} {}:{}:{}", text.substr(0, 4), text.substr(4, 2), text.substr(6, 2),
+                       text.substr(9, 2), text.substr(11, 2), text.substr(13));
+  }
+  if (text[3] != ' ') return std::string{text};
+  std::vector<std::string_view> parts = words(text);
+  if (parts.size() >= 5 && parts[3].find(':') != std::string_view::npos &&
+      parts.back().size() == 4 && parse_number<unsigned>(parts.back()))
+    std::rotate(parts.begin() + 3, parts.end() - 1, parts.end());
+  return fmt::format("{}", fmt::join(parts, " "));
+}
+
 class TimeReader {
  public:
   explicit TimeReader(DateOrder order) : order_{order} { stream_.imbue(std::locale::classic()); }
 
   std::optional<WallTime> moment(std::string_view text) {
     if (text.size() < 6 || text.size() > 60) return std::nullopt;
+    const std::string respelled = with_date_first(text);
     // A column seldom changes its format, so the one that fitted last goes first.
     for (std::size_t tried = 0; tried < date_formats.size(); ++tried) {
       const DateFormat& format = date_formats[usual_];
-      std::string_view rest = text;
+      std::string_view rest = respelled;
       date::year_month_day day{};
       if ((format.order == DateOrder::unknown || format.order == order_) &&
           take(rest, format.pattern, day) && day.ok() && day.year() >= date::year{1900}) {
@@ -83,6 +115,9 @@ class TimeReader {
       if (zone.starts_with(universal)) zone.remove_prefix(universal.size());
     }
     if (zone.empty()) return 0s;
+    for (const auto& [name, hours] : named_zones) {
+      if (zone == name) return hours * 1h;
+    }
     if (zone.find_first_of("+-") != 0 || zone.size() < 3 || zone.size() > 6) return std::nullopt;
     const auto hours = parse_number<unsigned>(zone.substr(1, 2));
     const auto minutes =

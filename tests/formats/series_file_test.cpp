@@ -31,6 +31,8 @@ TEST(SeriesTable, ReadsTheSameHoweverItWasSaved) {
            "\xef\xbb\xbf\"time\",\"load\"\r\n2024-03-25T10:00:00.000Z,1.5\r\n2024-03-25T11:01:00+"
            "01:00,1200.25",
            "Load report\n\ntime;load\n25.03.2024 10:00;1,5\n;\n25.03.2024 10:01;1.200,25\n",
+           "time,load\nMon Mar 25 11:00:00 CET 2024,1.5\n20240325T100100Z,1200.25\n",
+           "time,load\nMon Mar 25 10:00:00 2024,1.5\n2024-03-25 03:01:00 PDT,1200.25\n",
            "sep=;\ntime;load\n1711360800000;1,5\n1711360860000;1 200,25\n",
            "time\tload\r3/25/2024 10:00 AM\t1.5\r3/25/2024 10:01 AM\t1,200.25\rTotal\t1201.75\r",
            "date,time,load\n25 Mar 2024,10:01:00,\"1,200.25\"\n25 Mar 2024,10:00:00,1.5\n",
