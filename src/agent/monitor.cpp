@@ -26,7 +26,6 @@ Monitor::Monitor(Core& core, const probes::Responder& responder, const client::H
                               home.host_folder(core.self().name) / "settings.toml"},
            .interface = core.self().interface},
           os::now())} {
-  core_.store.submit([](store::Tables& tables) { tables.history().upgrade(); });
   sample();
   core.loop.spawn(sample_forever());
 }

@@ -20,6 +20,9 @@ constexpr Seconds first_look_patience = 200ms;
 constexpr Seconds quiet_after_probe = 5s;
 constexpr Seconds quiet_after_start = 2s;
 
+/// The directory gets round figures, so that an idle host has no news for the others.
+double rounded(double value, double step) { return std::round(value / step) * step; }
+
 class AllSensors final : public HostSensors {
  public:
   AllSensors(Surroundings surroundings, Instant now)
@@ -66,8 +69,8 @@ class AllSensors final : public HostSensors {
     status_.cpu_limit = limit;
     status_.cpus = static_cast<std::uint32_t>(std::ceil(limit));
     status_.machine_cpus = cpu.machine_count;
-    status_.idle_cpus =
-        std::lerp(status_.idle_cpus, std::min(cpu.idle, limit), is_first_ ? 1 : 0.5);
+    idle_ = std::lerp(idle_, std::min(cpu.idle, limit), is_first_ ? 1 : 0.5);
+    status_.idle_cpus = rounded(idle_, 0.1);
     status_.cpu_current = std::min(cpu.share.current, limit);
     status_.cpu_available = std::min(cpu.share.available, limit);
     if (is_first_) return;  // The mean since boot only stands in.
@@ -93,10 +96,11 @@ class AllSensors final : public HostSensors {
   }
 
   void read_load(Journal& journal) {
-    if (const auto load = number_at(loadavg_.read())) status_.load = journal.add("load", *load);
+    if (const auto load = number_at(loadavg_.read()))
+      status_.load = rounded(journal.add("load", *load), 0.1);
     for (Pressure& pressure : pressures_) {
       if (const auto share = parse_pressure(pressure.file.read()))
-        status_.*pressure.field = journal.add(pressure.series, *share);
+        status_.*pressure.field = rounded(journal.add(pressure.series, *share), 0.01);
     }
   }
 
@@ -174,6 +178,7 @@ class AllSensors final : public HostSensors {
   std::map<std::string, ScriptSensor> scripts_;
 
   Status status_;
+  double idle_ = 0;
   Instant quiet_until_;
   Instant slow_due_;
   bool is_first_ = true;

@@ -27,20 +27,9 @@ void unpack_into(std::vector<Point>& points, std::string_view bytes, Seconds spa
 }  // namespace
 
 const char* History::schema() {
-  return "CREATE TABLE IF NOT EXISTS history (id INTEGER PRIMARY KEY, series BLOB NOT NULL, "
+  return "CREATE TABLE history (id INTEGER PRIMARY KEY, series BLOB NOT NULL, "
          "tier INTEGER NOT NULL, points BLOB NOT NULL);"
-         "CREATE INDEX IF NOT EXISTS history_by_tier ON history (series, tier);";
-}
-
-void History::upgrade() {
-  if (!database_.query("SELECT 1 FROM sqlite_schema WHERE name = 'samples'").next()) return;
-  database_.run_script(schema());
-  {
-    Database::Rows rows = database_.query("SELECT series, time, value FROM samples ORDER BY 1, 2");
-    while (rows.next())
-      add_sample(rows.bytes(0), {WallTime{Seconds{rows.number(1)}}, rows.number(2)});
-  }
-  database_.run_script("DROP TABLE samples");
+         "CREATE INDEX history_by_tier ON history (series, tier);";
 }
 
 void History::add(std::string_view series, std::span<const Sample> samples) {

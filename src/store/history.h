@@ -34,8 +34,6 @@ class History {
   /// The statements that create its tables.
   static const char* schema();
   explicit History(Database& database) : database_{database} {}
-  /// Takes over the samples of a store from before there were tiers.
-  void upgrade();
 
   void add(std::string_view series, std::span<const Sample> samples);
   void add_sample(std::string_view series, Sample sample) { add(series, {&sample, 1}); }

@@ -7,6 +7,11 @@ namespace isobar::wire {
 
 double amount(float value) { return std::isfinite(value) ? std::max(0.0F, value) : 0; }
 
+namespace {
+/// Without the stray digits that a float gains as a double.
+double plain_amount(float value) { return std::round(amount(value) * 1e4) / 1e4; }
+}  // namespace
+
 Status encode(const directory::Status& status) {
   Status message;
   message.set_cpus(status.cpus);
@@ -36,8 +41,8 @@ Status encode(const directory::Status& status) {
 
 directory::Status decode(const Status& message) {
   directory::Status status{.cpus = message.cpus(),
-                           .cpu_available = amount(message.cpu_available()),
-                           .idle_cpus = amount(message.idle_cpus()),
+                           .cpu_available = plain_amount(message.cpu_available()),
+                           .idle_cpus = plain_amount(message.idle_cpus()),
                            .memory_total = {message.memory_total_bytes()},
                            .memory_free = {message.memory_free_bytes()},
                            .disk_free = {message.disk_free_bytes()},
@@ -51,7 +56,7 @@ directory::Status decode(const Status& message) {
                            .disk_read_speed = {amount(message.disk_read_speed_bps())},
                            .disk_write_speed = {amount(message.disk_write_speed_bps())}};
   for (int i = 0; i < std::min<int>(message.details_size(), directory::status_details.size()); ++i)
-    status.*directory::status_details.at(i).field = amount(message.details(i));
+    status.*directory::status_details.at(i).field = plain_amount(message.details(i));
   for (const Metric& metric : message.metrics()) {
     if (status.metrics.size() == directory::most_metrics) break;
     if (directory::is_metric_name(metric.name()) && std::isfinite(metric.value()))

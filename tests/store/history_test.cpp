@@ -82,15 +82,5 @@ TEST_F(HistoryTest, SurvivesAClockThatIsSetBack) {
   EXPECT_EQ(history.points("x").size(), 3);
 }
 
-TEST_F(HistoryTest, TakesOverSamplesFromBeforeTiers) {
-  database.run_script(
-      "DROP TABLE history; CREATE TABLE samples (series, time, value);"
-      "INSERT INTO samples VALUES ('x', 2, 20), ('x', 1, 10)");
-  history.upgrade();
-  history.upgrade();
-  EXPECT_EQ(forecast::to_series(history.points("x")),
-            (forecast::Series{{WallTime{1s}, 10}, {WallTime{2s}, 20}}));
-}
-
 }  // namespace
 }  // namespace isobar::test
