@@ -55,6 +55,6 @@ set_property(SOURCE cli/grammar.cpp PROPERTY COMPILE_DEFINITIONS ISOBAR_VERSION=
 add_executable(isobar cli/main.cpp)
 target_link_libraries(isobar PRIVATE isobar_cli)
 if(ISOBAR_STATIC)
-  target_link_options(isobar PRIVATE -static)
+  target_link_options(isobar PRIVATE -static $<$<BOOL:${ISOBAR_STRIP}>:-s>)
 endif()
 include(${PROJECT_SOURCE_DIR}/cmake/sensing.cmake)

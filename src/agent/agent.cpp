@@ -82,10 +82,11 @@ class Agent {
                   std::move(ports_.tcp),
                   os::listen_locally(home.socket_file(settings.name)).value_or(os::Fd{})} {
     std::vector<directory::Host> known = Random{os::random_seed()}.shuffled(enrolment.known_hosts);
-    // The first few are greeted, so those that anyone can dial come first.
+    // The first few are greeted, so those most likely to answer come first.
     std::ranges::stable_sort(known, {}, [&](const directory::Host& host) {
-      return std::pair{!tunnel_address(settings.tunnel, host.record->id),
-                       !host.record->gateways.empty()};
+      const HostId& id = host.record->id;
+      return std::tuple{!switchboard_.can_dial(id), !is_issuer(core_.charter, id),
+                        !host.record->gateways.empty()};
     });
     for (const directory::Host& host : known) core_.node.remember(host, os::now());
     core_.charter_changed.announce();

@@ -10,6 +10,7 @@ constexpr std::size_t most_networks = 6;
 constexpr std::size_t most_tries_per_network = 3;
 constexpr Seconds least_gap = 50ms;
 constexpr Seconds second_try_after = 2s;
+constexpr Seconds first_doubt_after = 20s;
 constexpr Seconds failure_memory = 5min;
 constexpr Seconds success_memory = 1h;
 
@@ -18,6 +19,21 @@ std::string network_of(const directory::HostRecord& host) {
   if (host.addresses.empty()) return "";
   const std::string& address = host.addresses.front();
   return address.substr(0, address.find_last_of(".:", address.rfind(':') - 1));
+}
+
+Task<bool> can_call_back(Stream& stream) {
+  wire::Request request;
+  request.mutable_call_back();
+  const wire::Reply reply = co_await wire::ask(stream, request);
+  co_return reply.way().is_direct();
+}
+
+/// True if the stream ended, and false if the time did.
+Task<bool> ends_within(Stream& stream, Seconds time) try {
+  co_await stream.receive(os::now() + time);
+  co_return true;
+} catch (const Error&) {
+  co_return !stream.is_open();
 }
 
 auto merit_as_gateway(const Record& host) {
@@ -59,7 +75,14 @@ std::vector<Record> GatewayFinder::candidates() const {
         host.record->id != core_.self().id)
       hosts.push_back(host.record);
   }
-  std::ranges::sort(hosts, {}, merit_as_gateway);
+  // Often only one host of a network has its port open.
+  std::set<HostId> serving;
+  for (const Record& host : hosts) serving.insert(host->gateways.begin(), host->gateways.end());
+  std::ranges::sort(hosts, {}, [&](const Record& host) {
+    const bool is_promising =
+        host->is_advertised || serving.contains(host->id) || is_issuer(core_.charter, host->id);
+    return std::tuple{!switchboard_.can_dial(host->id), !is_promising, merit_as_gateway(host)};
+  });
   // A network is settled by one host that dials us, or by one or two gateways in it.
   std::map<std::string, std::size_t> wanted;
   std::map<std::string, std::size_t> failed;
@@ -107,10 +130,7 @@ Task<> GatewayFinder::test(Record host) {
     co_await switchboard_.dial(host, transport::Use::control);
     verdict.until = os::now() + second_try_after;  // It may not have heard of us yet.
     Stream stream = co_await core_.peers.open(host, Reach::near);
-    wire::Request request;
-    request.mutable_call_back();
-    const wire::Reply reply = co_await wire::ask(stream, request);
-    verdict.dials_us = reply.way().is_direct();
+    verdict.dials_us = co_await can_call_back(stream);
     if (verdict.dials_us) {
       verdict.until = os::now() + success_memory;
     } else if (gateways_.size() < most_gateways) {
@@ -128,7 +148,14 @@ Task<> GatewayFinder::hold(Record gateway, Stream stream) {
   gateways_[gateway->id] = {gateway, &stream};
   publish();
   try {
-    co_await stream.receive();
+    // A firewall may have been opened since, or the first test may have been unlucky.
+    for (Seconds pause = first_doubt_after;; pause = failure_memory) {
+      const bool has_ended = co_await ends_within(stream, pause);
+      if (has_ended) break;
+      Stream again = co_await core_.peers.open(gateway, Reach::near);
+      const bool is_needless = co_await can_call_back(again);
+      if (is_needless) break;
+    }
   } catch (const Error& error) {
     os::log(error.within("lost the gateway " + gateway->name).cause());
   }

@@ -158,7 +158,10 @@ void Gossiper::note(const std::vector<directory::Host>& changes) {
     // A connection that has been silent this long would wait out TCP's back-off once the path
     // heals.
     if (host.state == directory::State::dead || has_moved) reconnect(id);
-    if (has_turned) os::log(fmt::format("{} is {}", host.record->name, to_string(host.state)));
+    if (has_turned)
+      os::log(fmt::format("{} {} {}", host.record->name,
+                          host.state == directory::State::left ? "has" : "is",
+                          to_string(host.state)));
   }
   if (!changes.empty()) core_.hosts_changed.announce();
   // So that this home's commands still find the grid when its own agent is down.

@@ -68,7 +68,12 @@ Task<Line> Switchboard::dial(Record host, Use use, Seconds patience) {
     line = {.is_direct = false, .via = tunnel_name};
   }
   line.socket = co_await transport::knock(core_.loop, destination, use, patience);
+  dialled_.insert(host->id);
   co_return line;
+}
+
+bool Switchboard::can_dial(const HostId& host) const {
+  return dialled_.contains(host) || tunnel_address(tunnel_, host);
 }
 
 Task<Line> Switchboard::be_called_back(Record host, Use use) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "agent/core.h"
 
@@ -18,6 +19,9 @@ class Switchboard {
   /// By dialling alone.
   Task<wire::Line> dial(Record host, transport::Use use,
                         Seconds patience = transport::dial_patience);
+
+  /// Whether dialling it has worked, or is sure to.
+  bool can_dial(const HostId& host) const;
 
   Task<> serve_call_back(Stream& stream, const wire::CallBack& request);
   Task<> serve_bridge(Stream& stream, const wire::Bridge& request);
@@ -43,6 +47,7 @@ class Switchboard {
   std::function<void(os::Fd)> greet_;
   std::map<std::string, Appointment*> appointments_;
   std::map<HostId, Route> routes_;
+  std::set<HostId> dialled_;
   std::size_t bridges_ = 0;
 };
 

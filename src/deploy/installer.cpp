@@ -155,6 +155,7 @@ class Installer {
     const os::path old = linked_program();
     if (order.may_keep_running() && old.filename() == program_.filename() && agent_process())
       return false;
+    const bool was_running = agent_process().has_value();
     stop();
     if (order.has_welcome()) fs::remove_all(home_.host_folder(name_));
     os::make_private_folder(home_.host_folder(name_));
@@ -166,7 +167,12 @@ class Installer {
       agent::accept_welcome(store, key_, order.welcome());
       home_.claim_host(name_);
     }
-    launch(order);
+    try {
+      launch(order);
+    } catch (const Error&) {
+      if (was_running && !order.flags().empty()) launch({});  // With the options that it had.
+      throw;
+    }
     return true;
   }
 

@@ -14,10 +14,10 @@ namespace {
 constexpr Bytes largest_program{1 << 30};
 
 std::string gzipped(std::string_view bytes) {
+  constexpr int effort = 4;  // Of 9. The rest gain little.
   constexpr int with_gzip_header = 16 + MAX_WBITS;
   z_stream stream{.next_in = transport::octets(bytes), .avail_in = static_cast<uInt>(bytes.size())};
-  deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, with_gzip_header, MAX_MEM_LEVEL,
-               Z_DEFAULT_STRATEGY);
+  deflateInit2(&stream, effort, Z_DEFLATED, with_gzip_header, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
   std::string packed(::deflateBound(&stream, bytes.size()), '\0');
   stream.next_out = transport::octets(packed);
   stream.avail_out = static_cast<uInt>(packed.size());

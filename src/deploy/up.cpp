@@ -274,7 +274,8 @@ class Raising {
   void wait_for_joins(client::Link& link) {
     std::map<HostId, Host*> awaited;
     for (Host& host : hosts_) {
-      if (host.report.is_running()) awaited[HostId::from_bytes(host.report.host().id())] = &host;
+      if (host.outcome.result != "failed")
+        awaited[HostId::from_bytes(host.report.host().id())] = &host;
     }
     wire::Request request;
     request.mutable_vitals();

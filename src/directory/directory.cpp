@@ -119,6 +119,9 @@ std::set<std::string> Directory::known_keys() const {
   for (const Host& host : hosts_) {
     for (const auto& [key, values] : properties(host)) keys.insert(key);
   }
+  for (const access::Decree* decree : charter_.all()) {
+    if (decree->topic == Topic::property) keys.insert(decree->item);
+  }
   return keys;
 }
 

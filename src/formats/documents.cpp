@@ -90,12 +90,6 @@ std::string costs_to_json(const network::Map& map, std::span<const network::Tran
   return to_text(document);
 }
 
-std::string names_to_json(const std::string& key, const std::vector<std::string>& names) {
-  Json document;
-  document[key] = names;
-  return to_text(document);
-}
-
 std::string value_to_json(const std::string& key, const std::string& value) {
   return to_text({{key, value}});
 }

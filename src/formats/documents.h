@@ -18,7 +18,6 @@ std::string budget_to_json(std::span<const std::string> hosts,
                            std::span<const mapper::Allowance> allowances);
 std::string costs_to_json(const network::Map& map, std::span<const network::Transfer> transfers,
                           std::span<const network::TransferCost> costs);
-std::string names_to_json(const std::string& key, const std::vector<std::string>& names);
 std::string value_to_json(const std::string& key, const std::string& value);
 std::string error_to_json(const Error& error);
 

@@ -134,15 +134,18 @@ Instant Node::deadline() const {
   return first;
 }
 
+// At every input, since one may move the deadline into the past without any stall.
+void Node::notice_stall(Instant now) {
+  const Seconds stall = now - std::max(deadline(), std::exchange(last_awake_, now));
+  if (stall <= timer_slack || !policy_->keeps_neighbours()) return;
+  pulse_.on_stall(stall, now);
+  watch_.postpone(stall);
+  for (auto& [host, time] : condemned_) time += stall;
+}
+
 void Node::on_timeout(Instant now) {
-  const Seconds stall = now - std::max(deadline(), last_awake_);
-  if (stall > timer_slack && policy_->keeps_neighbours()) {
-    pulse_.on_stall(stall, now);
-    watch_.postpone(stall);
-    for (auto& [host, time] : condemned_) time += stall;
-  }
+  notice_stall(now);
   regroup(now);
-  last_awake_ = now;
   if (now >= next_beat_) beat(now);
   act_on(watch_.on_timeout(now), now);
   for (const auto& [host, time] : std::map{condemned_}) {
@@ -226,6 +229,7 @@ void Node::regroup(Instant now) {
 }
 
 std::vector<Outgoing> Node::poll_outgoing(Instant now) {
+  notice_stall(now);
   regroup(now);
   if (std::exchange(has_urgent_news_, false)) {
     for (const HostIndex neighbour : neighbours_) drafts_[neighbour].has_news = true;

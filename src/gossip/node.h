@@ -77,6 +77,7 @@ class Node {
   void set_state(HostIndex host, directory::State state, Instant now);
   void answer_inquiries(HostIndex from, const Message& message, Instant now);
   void act_on(const Watch::Verdicts& verdicts, Instant now);
+  void notice_stall(Instant now);
   void beat(Instant now);
   void regroup(Instant now);
   void obey(const std::vector<Send>& sends, Instant now);

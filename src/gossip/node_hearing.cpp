@@ -43,6 +43,7 @@ void Node::expel(const HostId& id) {
 }
 
 void Node::on_message(const HostId& from, const Message& message, Instant now) {
+  notice_stall(now);
   const std::optional<HostIndex> sender = view_.add(from);
   if (!sender || sender == self_ || view_[*sender].is_expelled) return;
   for (const News& news : message.news) {

@@ -27,6 +27,19 @@ TEST(Membership, CrashedHostIsDeclaredDeadAndRejoinsFromItsStore) {
   EXPECT_TRUE(grid.is_whole());
 }
 
+TEST(Membership, EachOfManyDeathsIsNoticedInTime) {
+  const std::vector<std::string> names = expand_host_list("n[1-32]");
+  MemoryGrid grid{Seed{12}, names};
+  grid.longest_delay = 1ms;
+  for (const std::string& name : std::span{names}.first(24)) {
+    grid.run_for(1s);
+    grid.stall(name, 1h);
+    grid.run_for(3200ms);
+    grid.crash(name);
+    EXPECT_TRUE(grid.all_see(name, State::dead)) << name;
+  }
+}
+
 TEST(Membership, HostThatLeavesIsNotCalledDead) {
   MemoryGrid grid{Seed{3}, expand_host_list("n[1-8]")};
   grid.run_for(5s);

@@ -65,6 +65,8 @@ def test_up_again_and_down_with_a_shared_home():
         assert by_name(lab.json("run", "-a", "--", "hostname"), "stdout") == {name: name + "\n" for name in ADDRESSES}
         assert "isobar1_" not in lab.run("n1", "ps", "-eww", "-o", "args").stdout
         assert set(by_name(lab.json("up", "n[2-4]", *SSH), "result").values()) == {"unchanged"}
+        assert "--bogus" in lab.run("n1", "isobar", "up", "n2", *SSH, "--", "--bogus", check=False).stderr
+        eventually(lambda: by_name(lab.json("hosts"), "state")["n2"] == "alive")
 
         keys = by_name(lab.json("hosts"), "key")
         lab.shell("n1", "cp -L $(command -v isobar) /run/newer && echo >>/run/newer")
@@ -92,7 +94,7 @@ def test_up_through_closed_ports_and_survey_over_ssh():
         lab.json("down")
         assert leftovers(lab) == ""
 
-        assert len(lab.json("survey", "--ssh", "n2,n3", *SSH)["paths"]) == 2
+        assert len(lab.json("survey", "--ssh", "n1,n3", *SSH)["paths"]) == 2
         assert leftovers(lab) == ""
 
 
@@ -160,3 +162,15 @@ def test_partition_heals_and_an_address_may_change():
         lab.run("n3", "sh", "-c", "ip address flush dev eth0; ip address add 10.1.0.99/24 dev eth0")
         eventually(lambda: by_name(lab.json("hosts"), "addresses")["n3"] == ["10.1.0.99:7447"])
         assert lab.run("n1", "isobar", "run", "-w", "n3", "--", "hostname").stdout == "n3\n"
+
+
+def test_hosts_that_reach_only_the_founder_take_full_part():
+    with Lab('agents = false\n[[site]]\nname = "a"\nhosts = "n[1-8]"\n', "n1") as lab:
+        lab.shell("n1", "isobar agent >~/log 2>&1 & until isobar hosts; do sleep 0.05; done")
+        token = lab.json("invite", "--uses", "7")["token"]
+        for number in range(2, 9):
+            firewall(lab, f"n{number}", ONLY_SSH_IN)
+            lab.shell(f"n{number}", f"isobar agent --join {token} >~/log 2>&1 &")
+        eventually(lambda: list(by_name(lab.json("hosts"), "gateways").values()) == [[]] + [["n1"]] * 7)
+        assert lab.json("probe", "n2", "n8")["via"] == "n1"
+        assert "dead" not in lab.shell("n1", "cat /run/isobar-lab/hosts/*/log").stdout
