@@ -59,7 +59,7 @@ def serf_agents(stack: ExitStack, _: Path) -> list[int]:
 
 def gmond_agents(stack: ExitStack, folder: Path) -> list[int]:
     """Each collects every second, as ours do, and sends only to itself, which flatters it."""
-    text = subprocess.check_output(["gmond", "--default_config"], text=True)
+    text = Path("/etc/ganglia/gmond.conf").read_text()
     text = re.sub(r"^(udp_send|udp_recv|tcp_accept)_channel \{.*?^\}|^include.*?$", "", text, flags=re.M | re.S)
     text = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 1", text)
     text = text.replace("setuid = yes", "setuid = no")

@@ -35,10 +35,11 @@ void Link::learn(Bandwidth sample) {
   samples.push_back(sample);
   forecast::Series series;
   for (const Bandwidth past : samples) series.push_back({.value = past.bits_per_second});
-  // A link is often measured again because it has changed. Selection believes that at once, where
-  // a blend of so few samples would go halfway.
+  // A link is often measured again because it has changed, so a surprise is believed at once.
+  // Selection then stays with it, where a blend of so few samples would go halfway back.
   const forecast::Backtest backtest = forecast::backtest(series, 1, forecast::Method::nws);
-  capacity = {backtest.next.value};
+  const bool is_surprise = std::abs(sample / capacity - 1) > 2 * spread;
+  capacity = is_surprise ? sample : Bandwidth{backtest.next.value};
   std::vector<double> errors{0};
   for (const forecast::Trial& trial : backtest.trials)
     errors.push_back(std::abs(trial.actual - trial.forecast.value));
