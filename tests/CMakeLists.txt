@@ -4,6 +4,9 @@ find_package(rapidcheck REQUIRED)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 find_library(SIMGRID_LIBRARY simgrid REQUIRED)
 
+# The linter looks for its settings beside the batch files.
+configure_file(.clang-tidy .clang-tidy COPYONLY)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(isobar_test_support STATIC ${support})
 target_include_directories(isobar_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

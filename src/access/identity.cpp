@@ -48,6 +48,10 @@ Identity vouch(const Identity& signer, Identity subject) {
     subject.name = signer.name;
     subject.rights = signer.rights;
   }
+  if (signer.role == Role::user && signer.name == subject.name) {
+    subject.namesakes = signer.namesakes;
+    subject.namesakes.push_back(signer.key);
+  }
   subject.is_named_by_root =
       signer.role == Role::authority || (signer.is_named_by_root && signer.name == subject.name);
   return subject;

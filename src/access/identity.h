@@ -38,7 +38,8 @@ struct Identity {
   bool is_named_by_root = false;   ///< Any admin can give out any name, but not with this.
   WallTime expires = WallTime::max();
   std::optional<Delegation> delegation;
-  std::vector<KeyId> signers;  ///< The keys between this one and the root, nearest first.
+  std::vector<KeyId> signers;    ///< The keys between this one and the root, nearest first.
+  std::vector<KeyId> namesakes;  ///< The keys that passed its name on to it, with no other between.
 
   /// Its own key, and then `signers`.
   std::vector<KeyId> keys() const;

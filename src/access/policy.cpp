@@ -49,8 +49,8 @@ std::optional<Error> refusal_of(const Admission& admission, const Charter& chart
 
 bool is_owner(const HostPolicy& policy, const Identity& user) {
   return user.name == policy.admission.owner &&
-         (!policy.owner_key || user.is_named_by_root ||
-          std::ranges::count(user.keys(), *policy.owner_key) > 0);
+         (!policy.owner_key || user.is_named_by_root || user.key == policy.owner_key ||
+          std::ranges::count(user.namesakes, *policy.owner_key) > 0);
 }
 
 void check_admitted(const HostPolicy& policy, const Charter& charter, const Identity& user) {

@@ -61,9 +61,8 @@ class Agent {
               .node = {record, os::now(), os::random_seed()},
               .peers = {loop_,
                         {enrolment.credentials.authority(), &enrolment.credentials},
-                        [this](Record host, Reach reach) {
-                          return switchboard_.line_to(std::move(host), transport::Use::control,
-                                                      reach);
+                        [this](const Record& host, Reach reach) {
+                          return switchboard_.line_to(host, transport::Use::control, reach);
                         },
                         handler(false)},
               .warrants = wire::WarrantReader{enrolment.credentials.authority()}},

@@ -23,6 +23,8 @@ constexpr const char* admin_name = "admin";
 constexpr Seconds clone_patience = 300ms;
 
 Enrolment found(const client::Home& home, const std::string& name) {
+  os::make_private_folder(home.user_folder());
+  os::write_private_file(home.founding_file(), "");
   // A founding that was killed half way has left its root key, which is still good.
   const Credentials authority =
       client::load_credentials(home.authority_file()).value_or(transport::make_authority());
@@ -144,8 +146,10 @@ std::string choose_name(const client::Home& home, const Settings& settings) {
         "restart one of those with --name, add this host with --join TOKEN, or use another "
         "ISOBAR_HOME"};
   }
-  if (std::filesystem::exists(home.credentials_file()) &&
-      !std::filesystem::exists(home.authority_file())) {
+  // Founding again under an old root key would forget whom the grid has revoked.
+  if ((std::filesystem::exists(home.credentials_file()) ||
+       std::filesystem::exists(home.authority_file())) &&
+      !std::filesystem::exists(home.founding_file())) {
     throw Error{ErrorCode::bad_input,
                 fmt::format("{} holds credentials for an existing grid", where),
                 "join it with --join TOKEN, or found a new grid in another ISOBAR_HOME"};
@@ -174,6 +178,7 @@ Enrolment enrol(const client::Home& home, const Settings& settings, store::Store
     enrolment = saved(store, found(home, settings.name));
   }
   home.claim_host(settings.name);
+  std::filesystem::remove(home.founding_file());
   return *enrolment;
 }
 

@@ -17,6 +17,7 @@ namespace {
 
 using transport::Descriptor;
 
+constexpr Seconds start_patience = 10s;
 constexpr std::size_t chunk_size = 64 << 10;
 // Something that the command left running may hold its output open for ever.
 constexpr Seconds quiet_after_exit = 200ms;
@@ -37,13 +38,14 @@ execution::Launch launch_for(const Core& core, const wire::Verified& request,
 class Job {
  public:
   Job(transport::Loop& loop, Stream& stream, execution::Launch launch, os::Pipe input,
-      os::Pipe output, os::Pipe errors)
+      os::Pipe output, os::Pipe errors, os::Fd& verdict)
       : loop_{loop},
         stream_{stream},
         process_{[&] {
-          launch.stdio = {input.read.get(), output.write.get(), errors.write.get()};
-          return launch;
-        }()},
+                   launch.stdio = {input.read.get(), output.write.get(), errors.write.get()};
+                   return launch;
+                 }(),
+                 verdict},
         input_{loop, std::move(input.write)},
         output_{loop, std::move(output.read)},
         errors_{loop, std::move(errors.read)} {}
@@ -53,8 +55,9 @@ class Job {
     wire::Reply reply;
     reply.set_errors(fmt::format("isobar: {}\n", reason));
     wire::post(stream_, reply);
-    process_.signal(SIGKILL);
+    kill();
   }
+  void kill() const { process_.signal(SIGKILL); }
   const execution::ExitStatus& status() const { return status_; }
 
   /// With a `limit` of zero it may take for ever.
@@ -220,10 +223,16 @@ Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warra
     record_outcome(core, request, error.cause());
     throw;
   }
+  const CountedAsRunning counted{core, monitor};
   std::unique_ptr<Job> job;
   try {
+    os::Fd verdict;
     job = std::make_unique<Job>(core.loop, stream, launch, os::make_pipe(), os::make_pipe(),
-                                os::make_pipe());
+                                os::make_pipe(), verdict);
+    Descriptor starting{core.loop, std::move(verdict)};
+    co_await starting.readable(os::now() + start_patience);
+    execution::check_started(launch, starting.get());
+    access::check_standing(core.charter, request.user, os::wall_now());
   } catch (const Error& error) {
     record_outcome(core, request, error.cause());
     // As a shell has it: a message, and 127 for "not found" or 126 for "cannot run".
@@ -235,12 +244,15 @@ Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warra
     co_return;
   }
   wire::post(stream, wire::done());
-  const CountedAsRunning counted{core, monitor};
   const Announcer::Subscription on_charter = core.charter_changed.subscribe([&] {
     if (is_revoked(core.charter, request.user))
       job->end("your credentials were revoked; ask an admin");
   });
-  co_await job->run(core.policy.limits.time);
+  const access::Limits& limits = core.policy.limits;
+  co_await job->run(limits.time);
+  // What it left running would be beyond the limits, and beyond a revocation.
+  if (limits.time > 0s || limits.commands > 0 || !access::is_owner(core.policy, request.user))
+    job->kill();
   record_outcome(core, request, fmt::format("status {}", job->status().as_shell_would()));
 }
 

@@ -165,7 +165,7 @@ Task<Line> Switchboard::try_way(Record host, Way way, Use use, int bridges) {
   co_return line;
 }
 
-Task<Line> Switchboard::find_line(Record host, Use use, int bridges) {
+Task<Line> Switchboard::find_line(const Record& host, Use use, int bridges) {
   std::erase_if(routes_,
                 [](const auto& entry) { return os::now() - entry.second.found_at > route_memory; });
   const Seconds for_dialling =
@@ -182,8 +182,8 @@ Task<Line> Switchboard::find_line(Record host, Use use, int bridges) {
   return transport::Race<Line>::run(core_.loop, std::move(race));
 }
 
-Task<Line> Switchboard::line_to(Record host, Use use, Reach reach) {
-  return find_line(std::move(host), use, reach == Reach::any ? 2 : 0);
+Task<Line> Switchboard::line_to(const Record& host, Use use, Reach reach) {
+  return find_line(host, use, reach == Reach::any ? 2 : 0);
 }
 
 Task<> Switchboard::serve_bridge(Stream& stream, const wire::Bridge& request) {

@@ -15,7 +15,7 @@ class Switchboard {
   Switchboard(Core& core, std::string tunnel, std::function<void(os::Fd)> greet)
       : core_{core}, tunnel_{std::move(tunnel)}, greet_{std::move(greet)} {}
 
-  Task<wire::Line> line_to(Record host, transport::Use use, Reach reach = Reach::any);
+  Task<wire::Line> line_to(const Record& host, transport::Use use, Reach reach = Reach::any);
   /// By dialling alone.
   Task<wire::Line> dial(Record host, transport::Use use,
                         Seconds patience = transport::dial_patience);
@@ -38,7 +38,7 @@ class Switchboard {
   };
 
   std::vector<Way> ways_to(const directory::HostRecord& host, int bridges) const;
-  Task<wire::Line> find_line(Record host, transport::Use use, int bridges);
+  Task<wire::Line> find_line(const Record& host, transport::Use use, int bridges);
   Task<wire::Line> try_way(Record host, Way way, transport::Use use, int bridges);
   Task<wire::Line> be_called_back(Record host, transport::Use use);
 

@@ -49,7 +49,7 @@ deploy::Plan SshOptions::plan_for(const std::vector<std::string>& hosts, bool ne
   full.hosts = formats::one_per_host(logins);
   if (const std::vector<std::string_view> parts = words(command); !parts.empty())
     full.ssh = {parts.begin(), parts.end()};
-  if (!config.empty()) full.ssh.insert(full.ssh.end(), {"-F", std::filesystem::absolute(config)});
+  if (!config.empty()) full.ssh.insert(full.ssh.end(), {"-F", config});
   return full;
 }
 

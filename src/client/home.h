@@ -20,6 +20,8 @@ class Home {
   os::path credentials_file() const { return user_folder() / "credentials"; }
   os::path authority_file() const { return user_folder() / "authority"; }
   os::path contacts_file() const { return user_folder() / "contacts"; }
+  /// It exists only while a grid is being founded.
+  os::path founding_file() const { return user_folder() / "founding"; }
   os::path deployment_file() const { return user_folder() / "deployment"; }
 
   os::path host_folder(const std::string& name) const { return root_ / "hosts" / name; }

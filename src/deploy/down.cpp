@@ -26,15 +26,23 @@ std::optional<std::string> remove_from(const Target& target, HostOutcome& outcom
   return found ? std::optional{HostId::from_bytes(found->host().id()).hex()} : std::nullopt;
 }
 
+/// Only a running agent can tell who is still in the grid.
+void wake(const Target& own) {
+  Remote remote{own, false};
+  wire::InstallOrder order;
+  order.mutable_start()->set_may_keep_running(true);
+  if (remote.use_installed()) remote.ask(order);
+}
+
 /// Takes the removed hosts out of the directory, and returns the others that are left in it.
-std::vector<std::string> forget_hosts(const client::Home& home,
+std::vector<std::string> forget_hosts(const client::Home& home, const std::string& own_name,
                                       const std::vector<std::optional<std::string>>& keys) {
   client::Client client{home};
   std::vector<std::string> gone;
   std::vector<std::string> others;
   for (const directory::Host& host : std::vector{client.hosts()}) {
     if (std::ranges::count(keys, host.record->id.hex()) == 0) {
-      if (host.record->id != client.link().agent()) others.push_back(host.record->name);
+      if (host.record->name != own_name) others.push_back(host.record->name);
       continue;
     }
     gone.push_back("host:" + host.record->name);
@@ -106,17 +114,23 @@ Outcomes down(const client::Home& home, const Plan& plan) {
   recorded.erase(std::remove_if(recorded.begin(), recorded.end(), is_gone), recorded.end());
   save_deployment(home, left);
 
+  const bool is_own_ours =
+      !own_name.empty() && std::filesystem::is_symlink(home.program_link(own_name));
+  if (is_own_ours) wake(local_target(home, own_name));
   std::vector<std::string> others;
-  for (const Target& target : recorded) others.push_back(target.name());
-  const bool is_own_wanted =
-      !own_name.empty() && std::filesystem::is_symlink(home.program_link(own_name)) &&
-      std::filesystem::exists(home.authority_file()) && (plan.hosts.empty() || recorded.empty());
   try {
-    if (std::filesystem::exists(home.credentials_file())) others = forget_hosts(home, keys);
+    if (std::filesystem::exists(home.credentials_file()))
+      others = forget_hosts(home, own_name, keys);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::no_agent) throw;
+    if (error.code() != ErrorCode::no_agent || is_own_ours) throw;
   }
-  if (is_own_wanted) outcomes.push_back(remove_own_host(home, own_name, others));
+  if (is_own_ours && std::filesystem::exists(home.authority_file()) &&
+      (plan.hosts.empty() || recorded.empty())) {
+    for (const Target& target : recorded) {
+      if (std::ranges::count(others, target.name()) == 0) others.push_back(target.name());
+    }
+    outcomes.push_back(remove_own_host(home, own_name, others));
+  }
   if (!outcomes.empty()) return outcomes;
   throw Error{ErrorCode::not_found, "`isobar up` has started no such agent from this home",
               "name the hosts, or stop an agent that you started by hand with Ctrl-C"};

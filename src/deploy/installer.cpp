@@ -153,16 +153,22 @@ class Installer {
 
   bool start(const InstallOrder::Start& order) {
     const os::path old = linked_program();
-    if (order.may_keep_running() && old.filename() == program_.filename() && agent_process())
+    const os::path flags_file = home_.host_folder(name_) / "flags";
+    const std::string flags = fmt::format("{}", fmt::join(wire::texts_of(order.flags()), "\n"));
+    const bool has_new_flags =
+        !flags.empty() && (!fs::exists(flags_file) || os::read_file(flags_file) != flags);
+    if (order.may_keep_running() && !order.has_welcome() && !has_new_flags &&
+        old.filename() == program_.filename() && agent_process())
       return false;
     const bool was_running = agent_process().has_value();
     stop();
-    if (order.has_welcome()) fs::remove_all(home_.host_folder(name_));
     os::make_private_folder(home_.host_folder(name_));
     fs::remove(home_.program_link(name_));
     fs::create_symlink(os::path{"../../bin"} / program_.filename(), home_.program_link(name_));
     if (!old.empty()) drop_if_unused(old);
     if (order.has_welcome()) {
+      for (const char* suffix : {"", "-wal"})
+        fs::remove(home_.database_file(name_).native() + suffix);
       store::Store store{home_.database_file(name_)};
       agent::accept_welcome(store, key_, order.welcome());
       home_.claim_host(name_);
@@ -173,6 +179,7 @@ class Installer {
       if (was_running && !order.flags().empty()) launch({});  // With the options that it had.
       throw;
     }
+    if (order.may_keep_running() && has_new_flags) os::write_private_file(flags_file, flags);
     return true;
   }
 

@@ -8,6 +8,12 @@ Target target_for(const Plan& plan, const formats::Login& login) {
   std::vector<std::string> ssh = login.program.empty() ? plan.ssh : login.program;
   if (!login.program.empty() && login.program.front() == plan.ssh.front())
     ssh.insert(ssh.end(), plan.ssh.begin() + 1, plan.ssh.end());
+  // A tunnel, or `down`, runs it again from another folder.
+  for (std::size_t i = 0; i < ssh.size(); ++i) {
+    const bool names_file =
+        i == 0 ? ssh[i].find('/') != std::string::npos : ssh[i - 1] == "-i" || ssh[i - 1] == "-F";
+    if (names_file && std::filesystem::exists(ssh[i])) ssh[i] = std::filesystem::absolute(ssh[i]);
+  }
   ssh.emplace_back("-oBatchMode=yes");
   if (login.port != 0) ssh.insert(ssh.end(), {"-p", std::to_string(login.port)});
   ssh.push_back(login.user.empty() ? login.host : login.user + "@" + login.host);

@@ -66,6 +66,9 @@ class Raising {
     charter_ = client.directory().charter();
     contacts_ = client::contacts_among(client.hosts());
     agent_ = client.link().agent();
+    for (const directory::Host& host : client.hosts()) {
+      if (host.state == directory::State::alive) alive_[host.record->id.hex()] = host.record;
+    }
     token_ = wire::parse_token(client.invite(
         {.uses = static_cast<std::uint32_t>(plan_.hosts.size()), .lifetime = token_lifetime}));
     for (const formats::Login& login : plan_.hosts) {
@@ -134,14 +137,22 @@ class Raising {
     return flags;
   }
 
-  /// An agent that someone started by hand is theirs to restart.
+  /// A host that joined by hand is its owner's to start, to stop and to remove.
+  static bool is_by_hand(const InstallReport& found) {
+    return !found.authority().empty() && !found.is_ours();
+  }
+
   void start_agent(Host& host, InstallOrder::Start start) const {
     const bool was_running = host.report.is_running();
-    if (!was_running || host.report.is_ours() || start.has_welcome()) {
+    if (is_by_hand(host.report) && !was_running) {
+      throw Error{
+          ErrorCode::no_agent,
+          fmt::format("the agent of {} was set up by hand, and is not running", host.target.name()),
+          "start it with `isobar agent`"};
+    }
+    if (!is_by_hand(host.report)) {
       start.set_is_tied(is_throwaway_);
-      start.set_may_keep_running(
-          !start.has_welcome() &&
-          (start.flags().empty() || (plan_.agent_flags.empty() && has_as_listed(host))));
+      start.set_may_keep_running(true);
       InstallOrder order;
       *order.mutable_start() = std::move(start);
       host.report = host.remote->ask(order);
@@ -151,12 +162,6 @@ class Raising {
     const wire::Host::Description& described = host.report.host().description();
     host.outcome.slots = described.slots();
     if (!described.addresses().empty()) host.outcome.address = printable(described.addresses(0));
-  }
-
-  bool has_as_listed(const Host& host) const {
-    const wire::Host::Description& has = host.report.host().description();
-    return (plan_.site.empty() || has.site() == plan_.site) &&
-           (host.login.slots == 0 || has.slots() == host.login.slots);
   }
 
   void restart_with(Host& host, const std::vector<std::string>& flags) const {
@@ -190,13 +195,23 @@ class Raising {
     InstallOrder::Start start;
     wire::fill(start.mutable_flags(), flags_for(host));
     const std::string key = HostId::from_bytes(found.host().id()).hex();
-    if (found.authority().empty() || charter_.find(access::Topic::revocation, key) != nullptr) {
+    const bool is_revoked = charter_.find(access::Topic::revocation, key) != nullptr;
+    if (is_revoked && is_by_hand(found)) {
+      throw Error{ErrorCode::refused, "it joined by hand, and was revoked",
+                  "stop its agent, and delete its folder in hosts/"};
+    }
+    if (found.authority().empty() || is_revoked) {
       *start.mutable_welcome() =
           client::redeem_for_host(token_, host.target.name(), found.public_key());
       host.report.set_is_ours(true);
     }
     start_agent(host, start);
-    connect(host);
+    if (const auto known = alive_.find(key);
+        known != alive_.end() && host.outcome.result == "unchanged") {
+      host.outcome.reached = known->second->gateways.empty() ? directly : "through a gateway";
+    } else {
+      connect(host);
+    }
     persist_if_wanted(host);
   }
 
@@ -324,6 +339,7 @@ class Raising {
   wire::Token token_;
   access::Charter charter_;
   wire::Contacts contacts_;
+  std::map<std::string, std::shared_ptr<const directory::HostRecord>> alive_;  // By key.
   HostId agent_;
   wire::Deployment earlier_;
   std::mutex mutex_;

@@ -112,7 +112,13 @@ siginfo_t wait_for(pid_t pid, int options) {
 
 }  // namespace
 
-Process::Process(const Launch& launch)
+Process::Process(const Launch& launch) : Process{launch, os::Fd{}} {}
+
+Process::Process(const Launch& launch, os::Fd&& verdict) : Process{launch, verdict} {
+  check_started(launch, verdict.get());
+}
+
+Process::Process(const Launch& launch, os::Fd& verdict)
     : own_session_{launch.own_session}, is_detached_{launch.is_detached} {
   if (launch.words.empty())
     throw Error{ErrorCode::bad_input, "there is no command", "give one after --"};
@@ -133,17 +139,20 @@ Process::Process(const Launch& launch)
   ::pthread_sigmask(SIG_SETMASK, &old, nullptr);
   os::check(pid_, "start a process");
 
-  report.write = {};
-  const std::string failure = os::read_some(report.read.get());
-  if (failure.empty()) return;
-  wait_for(pid_, 0);
-  throw launch_failure(launch.words.front(), static_cast<unsigned char>(failure.front()));
+  verdict = std::move(report.read);
+}
+
+void check_started(const Launch& launch, int verdict) {
+  const std::string failure = os::read_some(verdict);
+  if (!failure.empty())
+    throw launch_failure(launch.words.front(), static_cast<unsigned char>(failure.front()));
 }
 
 Process::~Process() {
   if (!has_ended()) {
     if (is_detached_) return;
     signal(SIGKILL);
+    ::kill(pid_, SIGKILL);  // It may not have a session yet.
   }
   wait_for(pid_, 0);
 }

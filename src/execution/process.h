@@ -39,6 +39,9 @@ class Process {
  public:
   /// Throws Error: `not_found` if there is no such program, `system` if it cannot be run.
   explicit Process(const Launch& launch);
+  /// Does not wait for it to start, which a dead file server can hold up. Once `verdict` is
+  /// readable, pass it to check_started().
+  Process(const Launch& launch, os::Fd& verdict);
   Process(const Process&) = delete;
   ~Process();
 
@@ -49,10 +52,15 @@ class Process {
   bool has_ended() const;
 
  private:
+  Process(const Launch& launch, os::Fd&& verdict);
+
   pid_t pid_ = 0;
   bool own_session_;
   bool is_detached_;
 };
+
+/// Throws as Process does.
+void check_started(const Launch& launch, int verdict);
 
 /// Becomes that program, or throws as Process does.
 [[noreturn]] void replace_process(std::vector<std::string> words);

@@ -16,7 +16,7 @@ struct HostOutcome {
   std::vector<std::string> ssh;
   std::uint32_t slots = 0;
   std::string address;
-  std::string reached;  ///< directly, by dialling out, or through ssh.
+  std::string reached;  ///< directly, by dialling out, through ssh or through a gateway.
   std::string persistence;
   std::string advice;
   std::optional<Error> failure;

@@ -114,9 +114,12 @@ void check_signatures(std::span<const Certificate> chain, Dates dates) {
   if (X509_verify_cert(context.get()) != 1) {
     refuse(X509_verify_cert_error_string(X509_STORE_CTX_get_error(context.get())));
   }
-  if (static_cast<std::size_t>(sk_X509_num(X509_STORE_CTX_get0_chain(context.get()))) !=
-      chain.size()) {
-    refuse("its chain has steps that sign nothing");
+  // Roles are judged in the order sent, so that has to be the order of the signatures.
+  const STACK_OF(X509)* signed_order = X509_STORE_CTX_get0_chain(context.get());
+  for (int i = 0; const Certificate& step : chain) {
+    if (i >= sk_X509_num(signed_order) ||
+        X509_cmp(sk_X509_value(signed_order, i++), step.get()) != 0)
+      refuse("its chain has steps that are out of order, or sign nothing");
   }
 }
 

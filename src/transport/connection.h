@@ -74,7 +74,7 @@ class Stream {
       : connection_{std::move(connection)}, state_{std::move(state)} {}
   Stream(Stream&&) noexcept = default;
   Stream& operator=(Stream&&) = delete;
-  ~Stream() { close(); }
+  ~Stream() { close(); }  // NOLINT(bugprone-exception-escape): only if memory runs out.
 
   /// Queues a message without waiting. The caller bounds how many, or watches is_backed_up().
   void post(std::string message);

@@ -92,7 +92,7 @@ directory::Host seen_as(std::shared_ptr<const HostRecord> record, const Host& ho
 /// Null if the view lacks what it builds on.
 std::shared_ptr<const HostRecord> completed(const Host& host, const gossip::View& view) {
   const std::optional<HostIndex> index = view.find(HostId::from_bytes(host.id()));
-  const auto base = index && view[*index].described != 0 ? view[*index].record : nullptr;
+  auto base = index && view[*index].described != 0 ? view[*index].record : nullptr;
   const std::tuple version{host.incarnation(), host.revision(), host.sequence()};
   if (base && base->version() == version) return base;
   if (host.has_description()) return updated(record_of(host.description()), host);

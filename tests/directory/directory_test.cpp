@@ -10,7 +10,7 @@ using directory::Directory;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-directory::Host placed(std::string name, std::string site, std::string cluster,
+directory::Host placed(const std::string& name, std::string site, std::string cluster,
                        std::uint32_t cpus) {
   return {std::make_shared<directory::HostRecord>(
       directory::HostRecord{.id = HostId::from_bytes(name),

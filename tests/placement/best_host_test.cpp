@@ -5,7 +5,7 @@
 namespace isobar::test {
 namespace {
 
-directory::Host host(std::string name, directory::Status status,
+directory::Host host(std::string name, const directory::Status& status,
                      directory::State state = directory::State::alive) {
   return {
       std::make_shared<directory::HostRecord>(directory::HostRecord{

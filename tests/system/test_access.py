@@ -1,6 +1,7 @@
 """Who may run what, as the agent itself decides it."""
 
 import os
+import shutil
 import subprocess
 import time
 
@@ -117,6 +118,8 @@ def test_owners_limits_bind_the_admin_and_outlast_a_restart(grid):
     host.start_agent()
     eventually(lambda: grid.founder.states()["n2"] == "alive")
     assert grid.founder.output("run", "-w", "n2", "--", "sh", "-c", "ulimit -Hv; nice").split() == ["1048576", "19"]
+    stray = grid.founder.output("run", "-w", "n2", "--", "sh", "-c", "sleep 100 >/dev/null 2>&1 & echo $!")
+    eventually(lambda: not os.path.exists(f"/proc/{stray}/exe"))
     slow = grid.founder.start("run", "-n", "-w", "n2", "--", "sh", "-c", "echo on; sleep 100",
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     slow.stdout.readline()
@@ -140,6 +143,27 @@ def test_a_second_user_never_runs_as_root(grid):
 
     grid.home("namesake").output("login", deputy.output("invite", "--user", "admin", "--rights", "run"))
     assert_refused(grid.home("namesake").run("run", "--", "id", "-u"), "another user named admin")
+
+    owned = grid.home("n2")
+    owned.start_agent("--name", "n2", *LOOPBACK, "--join", deputy.output("invite"))
+    eventually(lambda: deputy.states().get("n2") == "alive")
+    grid.home("third").output("login", deputy.output("invite", "--user", "third", "--rights", "admin"))
+    grid.home("double").output("login", grid.home("third").output("invite", "--user", "deputy", "--rights", "run"))
+    assert deputy.output("run", "-w", "n2", "--", "id", "-u") == "0"
+    assert_refused(grid.home("double").run("run", "-w", "n2", "--", "id", "-u"), "another user named deputy")
+
+
+def test_a_backup_of_the_founder_joins_but_does_not_found_again(grid):
+    grid.add_host("n2")
+    restored = grid.home("restored")
+    shutil.copytree(grid.founder.path / "user", restored.path / "user")
+    grid.founder.kill_agent()
+    eventually(lambda: grid.home("n2").states()["n1"] == "dead")
+    assert_refused(restored.run("agent", *LOOPBACK), "holds credentials for an existing grid")
+    restored.output("revoke", "n1")
+    restored.start_agent("--name", "n3", *LOOPBACK, "--join", restored.output("invite"))
+    eventually(lambda: restored.states() == {"n2": "alive", "n3": "alive"})
+    assert restored.output("run", "-w", "n2", "--", "echo", "owner") == "owner"
 
 
 def test_grid_goes_on_without_its_founder_and_renews_certificates(grid):

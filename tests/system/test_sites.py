@@ -91,6 +91,10 @@ def test_up_through_closed_ports_and_survey_over_ssh():
         assert "th dport 7447 accept" in done.stderr
         assert set(by_name(lab.json("run", "-a", "--", "true"), "status").values()) == {0}
         assert [lab.json("probe", "n2", host)["via"] for host in ("n3", "n4")] == [None, "n1 and ssh"]
+        agents = lab.run("n1", "pgrep", "-f", "isobar agent").stdout
+        lab.json("up", "n[2-4]", *SSH)
+        assert lab.run("n1", "pgrep", "-f", "isobar agent").stdout == agents
+        lab.shell("n1", "kill -9 $(ss -Hltnp sport 7447 | grep -oP 'pid=\\K\\d+')")
         lab.json("down")
         assert leftovers(lab) == ""
 

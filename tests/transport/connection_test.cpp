@@ -77,9 +77,16 @@ TEST(Tls, RefusesChainsThatOverreach) {
   const Credentials from_host = certify(grid.host, admin, Key::generate());
   Credentials padded = from_issuer;
   padded.chain.erase(padded.chain.begin() + 1);
+  const Credentials lent =
+      certify(certify(grid.authority, admin, Key::generate()),
+              {.role = Role::delegate, .rights = {access::Right::run}}, Key::generate());
+  Credentials shuffled =
+      certify(certify(lent, admin, Key::generate()),
+              {.role = Role::delegate, .rights = {access::Right::run}}, Key::generate());
+  std::swap(shuffled.chain[1], shuffled.chain[2]);
   const Grid other;
   for (const Credentials* credentials :
-       {&from_issuer, &from_host, &std::as_const(padded), &other.host}) {
+       {&from_issuer, &from_host, &std::as_const(padded), &std::as_const(shuffled), &other.host}) {
     const Pair pair{grid, credentials};
     EXPECT_EQ(pair.far, nullptr);
     EXPECT_THAT(pair.refusal, testing::HasSubstr("the certificate"));
