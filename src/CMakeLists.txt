@@ -31,6 +31,7 @@ isobar_folder(network USES base forecast)
 
 isobar_folder(directory USES access)
 isobar_folder(gossip USES directory network)
+isobar_folder(broadcast USES directory network)
 isobar_folder(leases USES network)
 isobar_folder(mapper USES network)
 isobar_folder(placement USES directory network)
@@ -42,10 +43,11 @@ isobar_folder(formats USES directory gossip mapper os LIBRARIES nlohmann_json::n
 isobar_folder(probes ASIO USES transport)
 isobar_folder(sensors USES os)
 isobar_folder(store USES forecast os LIBRARIES SQLite::SQLite3)
+isobar_folder(transfer ASIO USES wire LIBRARIES ${XXHASH_LIBRARY} ${ZSTD_LIBRARY})
 isobar_folder(wire ASIO USES gossip mapper transport proto)
 
 isobar_folder(agent ASIO USES client execution leases placement probes sensors store wire)
-isobar_folder(client ASIO USES placement wire)
+isobar_folder(client ASIO USES broadcast placement transfer wire)
 isobar_folder(deploy ASIO USES agent formats LIBRARIES ZLIB::ZLIB)
 
 isobar_folder(lab USES client execution)

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "agent/coordinator.h"
+#include "agent/copier.h"
 #include "agent/enrolment.h"
 #include "agent/gate.h"
 #include "agent/gateway_finder.h"
@@ -77,6 +78,7 @@ class Agent {
         listener_{core_,
                   responder_,
                   switchboard_,
+                  copier_.arrivals(),
                   {handler(false), handler(true)},
                   std::move(ports_.tcp),
                   os::listen_locally(home.socket_file(settings.name)).value_or(os::Fd{})} {
@@ -177,6 +179,7 @@ class Agent {
       case Request::kPutMap: return maps_.serve_put(stream, request.put_map());
       case Request::kSensing: return monitor_.serve(stream, request.sensing());
       case Request::kRun: return serve_run(core_, monitor_, stream, request.run());
+      case Request::kCopy: return copier_.serve(stream, request.copy());
       case Request::kProbe: return serve_probe(core_, maps_, stream, request.probe());
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());
       case Request::kSession: return participant_.serve(stream, request.session());
@@ -199,6 +202,7 @@ class Agent {
   Issuer issuer_;
   Renewer renewer_;
   Participant participant_{core_, responder_, switchboard_};
+  Copier copier_{core_, switchboard_, maps_};
   Listener listener_;
   Tunnels tunnels_{core_, ports_.bound};
 };

@@ -20,6 +20,7 @@ struct Action {
 Action action_of(const Claim& claim) {
   switch (claim.action_case()) {
     case Claim::kRun: return {"run", Right::run};
+    case Claim::kCopy: return {claim.copy().has_sending() ? "read" : "write", Right::files};
     case Claim::kMeasure: return {"measure", Right::measure};
     case Claim::kRegistration: return {"register", Right::run};
     case Claim::kAudit: return {"audit", Right::read};
@@ -27,6 +28,16 @@ Action action_of(const Claim& claim) {
     case Claim::kAppoint: return {"appoint", Right::admin};
     default: return {"decree", Right::admin};
   }
+}
+
+std::vector<std::string> words_of(const Claim& claim) {
+  if (claim.has_registration()) return {claim.registration().resource().name()};
+  if (claim.copy().has_sending()) return wire::texts_of(claim.copy().sending().paths());
+  if (!claim.has_copy()) return wire::texts_of(claim.run().words());
+  std::vector<std::string> words = wire::texts_of(claim.copy().receiving().names());
+  std::erase(words, "");
+  words.insert(words.begin(), claim.copy().receiving().path());
+  return words;
 }
 
 wire::AuditEntry entry_for(const access::Identity& user, const char* action,
@@ -73,10 +84,7 @@ Task<Authorised> authorise(Core& core, const wire::Warrant& warrant, Claim::Acti
   const WallTime now = os::wall_now();
   Authorised request{core.warrants.read(warrant, now)};
   const Claim& claim = request.claim;
-  request.entry =
-      entry_for(request.user, action_of(claim).name,
-                claim.has_registration() ? std::vector{claim.registration().resource().name()}
-                                         : wire::texts_of(claim.run().words()));
+  request.entry = entry_for(request.user, action_of(claim).name, words_of(claim));
   const store::Store::Work spend = [&](store::Tables& tables) {
     tables.spend_nonce(claim.nonce(), request.terms.expires);
     if (!claim.has_audit()) request.place = log_entry(tables, request.entry);
@@ -86,7 +94,8 @@ Task<Authorised> authorise(Core& core, const wire::Warrant& warrant, Claim::Acti
     access::check_right(core.charter, request.user, action_of(claim).needs, core.self().lineage(),
                         now);
     access::check_terms(request.terms, presenter, core.self().id, now);
-    if (claim.has_run()) access::check_admitted(core.policy, core.charter, request.user);
+    if (claim.has_run() || claim.has_copy())
+      access::check_admitted(core.policy, core.charter, request.user);
     co_await core.in_store(spend);
   } catch (const Error& error) {
     request.entry.set_was_refused(true);

@@ -44,10 +44,11 @@ class StrangerSlot {
 }  // namespace
 
 Listener::Listener(Core& core, probes::Responder& responder, Switchboard& switchboard,
-                   Handlers handlers, os::Fd port, os::Fd local_socket)
+                   transfer::Arrivals& lanes, Handlers handlers, os::Fd port, os::Fd local_socket)
     : core_{core},
       responder_{responder},
       switchboard_{switchboard},
+      lanes_{lanes},
       handlers_{std::move(handlers)} {
   core.loop.spawn(accept_forever({core.loop, std::move(port)}, false));
   core.loop.spawn(accept_forever({core.loop, std::move(local_socket)}, true));
@@ -93,7 +94,7 @@ Task<> Listener::greet(os::Fd socket) try {
     Opening opening{};
     ::recv(descriptor.get(), &opening, 1, MSG_PEEK);
     if (opening == Opening::tls) co_return co_await admit_over_tls(std::move(descriptor), deadline);
-    if (opening != Opening::knock && opening != Opening::ticket)
+    if (opening != Opening::knock && opening != Opening::ticket && opening != Opening::lane)
       co_return co_await responder_.serve(std::move(descriptor), deadline);
 
     static_assert(transport::ticket_size == sizeof(HostId));
@@ -101,6 +102,8 @@ Task<> Listener::greet(os::Fd socket) try {
         co_await read_exactly(descriptor, 1 + transport::ticket_size, deadline);
     if (opening == Opening::ticket)
       co_return switchboard_.on_ticket(said.substr(1), descriptor.release());
+    if (opening == Opening::lane)
+      co_return co_await lanes_.park(said.substr(1), descriptor.release(), deadline);
     if (said.substr(1) != core_.self().id.bytes()) co_return;
     send_opening(descriptor.get(), Opening::knock, "");
   }

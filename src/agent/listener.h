@@ -4,6 +4,7 @@
 
 #include "agent/switchboard.h"
 #include "probes/responder.h"
+#include "transfer/arrivals.h"
 
 namespace isobar::agent {
 
@@ -15,8 +16,8 @@ class Listener {
     transport::Connection::Handler local;
   };
 
-  Listener(Core& core, probes::Responder& responder, Switchboard& switchboard, Handlers handlers,
-           os::Fd port, os::Fd local_socket);
+  Listener(Core& core, probes::Responder& responder, Switchboard& switchboard,
+           transfer::Arrivals& lanes, Handlers handlers, os::Fd port, os::Fd local_socket);
 
   Task<> greet(os::Fd socket);
 
@@ -28,6 +29,7 @@ class Listener {
   Core& core_;
   probes::Responder& responder_;
   Switchboard& switchboard_;
+  transfer::Arrivals& lanes_;
   Handlers handlers_;
   std::list<int> strangers_;  // Sockets not yet known to be a member's, oldest first.
 };

@@ -6,6 +6,8 @@
 
 #include "base/host_list.h"
 #include "base/text.h"
+#include "broadcast/load.h"
+#include "broadcast/tree.h"
 #include "cli/commands.h"
 #include "cli/map_text.h"
 #include "cli/terminal.h"
@@ -37,7 +39,7 @@ constexpr std::size_t most_rows = 40;
 
 struct Model {
   Map map;
-  std::vector<network::HostTraffic> traffic;
+  broadcast::Load load;
 };
 
 /// From the file if one is named, and otherwise from the grid, where each of `hosts` must be known.
@@ -50,9 +52,9 @@ Model load_model(const std::string& file, const std::vector<std::string>& hosts)
   }
   if (!map)
     throw Error{ErrorCode::not_found, "the grid has no map yet", "run `isobar survey` first"};
-  std::vector<network::HostTraffic> traffic =
-      hosts.empty() ? std::vector<network::HostTraffic>{} : client.traffic(*map);
-  return {std::move(*map), std::move(traffic)};
+  broadcast::Load load;
+  if (!hosts.empty()) load = broadcast::load_on(*map, client.hosts(), client.directory().now());
+  return {std::move(*map), std::move(load)};
 }
 
 /// `FROM:TO:SIZE`, where either end may be a list; `HOSTS:SIZE` has the same list at both ends.
@@ -142,14 +144,14 @@ int cost(const CostOptions& options, Output output) {
       names.insert(names.end(), end->begin(), end->end());
   }
 
-  const auto [map, traffic] = load_model(options.file, names);
+  const auto [map, load] = load_model(options.file, names);
   std::vector<network::Transfer> transfers;
   for (const Request& request : requests) {
     const HostSet from = places_of(map, request.from);
     const HostSet to = places_of(map, request.to);
     const std::vector<network::Transfer> added =
         options.broadcast.empty() ? network::exchange(from, to, request.size)
-                                  : network::broadcast_chain(map, from.front(), to, request.size);
+                                  : broadcast::tree_on(map, from.front(), to, request.size);
     if (added.empty()) {
       throw Error{
           ErrorCode::bad_input,
@@ -158,8 +160,8 @@ int cost(const CostOptions& options, Output output) {
     }
     transfers.insert(transfers.end(), added.begin(), added.end());
   }
-  const auto costs = (options.broadcast.empty() ? network::predict : network::predict_chain)(
-      map, transfers, traffic);
+  const auto costs = (options.broadcast.empty() ? broadcast::predict : broadcast::predict_relayed)(
+      map, transfers, load);
   print(output == Output::json ? formats::costs_to_json(map, transfers, costs)
                                : costs_to_text(map, transfers, costs));
   return 0;
@@ -184,7 +186,9 @@ void add_map_commands(Command program) {
       predict.option("--gather", options.gather, "HOSTS:TO:SIZE, with SIZE from each");
   const Option all_to_all =
       predict.option("--all-to-all", options.all_to_all, "HOSTS:SIZE, with SIZE between each two");
-  predict.option("--broadcast", options.broadcast, "FROM:HOSTS:SIZE, along a chain of relays")
+  predict
+      .option("--broadcast", options.broadcast,
+              "FROM:HOSTS:SIZE, along the relays that cp would use")
       .excludes(transfers)
       .excludes(gather)
       .excludes(all_to_all);

@@ -79,8 +79,6 @@ class Client {
   std::vector<std::string> names_of(const directory::Selection& selection);
   /// None before the first survey.
   std::optional<network::Map> map();
-  /// One entry per host of the map.
-  std::vector<network::HostTraffic> traffic(const network::Map& map);
 
   /// Throws Error unless the home has credentials with that right.
   void require(access::Right right);

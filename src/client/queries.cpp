@@ -30,15 +30,4 @@ std::optional<network::Map> Client::map() {
   return wire::decode(reply.map());
 }
 
-std::vector<network::HostTraffic> Client::traffic(const network::Map& map) {
-  std::vector<network::HostTraffic> traffic(map.hosts.size());
-  for (const directory::Host& host : hosts()) {
-    const directory::Status& status = host.record->status;
-    if (!host.may_answer() || status.sending + status.receiving == Bandwidth{}) continue;
-    if (const auto index = map.find(host.record->name))
-      traffic[*index] = {status.sending, status.receiving};
-  }
-  return traffic;
-}
-
 }  // namespace isobar::client

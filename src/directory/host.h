@@ -15,6 +15,17 @@
 
 namespace isobar::directory {
 
+/// A copy that is under way, as it stood at `time`.
+struct Booking {
+  std::string from;
+  std::string to;
+  Bytes left;
+  Bandwidth rate;
+  Bandwidth limit = Bandwidth::unlimited();
+  WallTime time;
+};
+inline constexpr std::size_t most_bookings = 16;
+
 /// What a host says of itself. Only that host writes it; copies are shared and never changed.
 struct HostRecord {
   HostId id;
@@ -37,6 +48,7 @@ struct HostRecord {
   Seconds round_trip{};  ///< To the host that watches it. Zero until measured.
   Seconds stall{};       ///< The longest that its agent has lately had to wait for a processor.
   Status status;
+  std::vector<Booking> bookings;
 
   auto version() const { return std::tuple{incarnation, revision, sequence}; }
   /// By the site that it declares, since any member can publish a map.

@@ -12,14 +12,23 @@ namespace {
 
 constexpr std::size_t most_transfers = 1'000'000;
 
-/// Depth first, starting with the groups that hold `root`.
-void visit(const Group& group, HostIndex root, std::vector<HostIndex>& order) {
-  if (group.children.empty()) std::ranges::copy(group.hosts.list(), std::back_inserter(order));
-  for (const bool holds_root : {true, false}) {
-    for (const Group& child : group.children) {
-      if (child.hosts.contains(root) == holds_root) visit(child, root, order);
-    }
+/// Depth first, starting with the groups that hold `root`. Those that send slowest come last, where
+/// they have least to pass on.
+void visit(const Group& group, HostIndex root, std::span<const Bandwidth> sending,
+           std::vector<HostIndex>& order) {
+  const auto speed = [&](HostIndex host) { return sending[host].bits_per_second; };
+  if (group.children.empty()) {
+    std::vector<HostIndex> hosts = group.hosts.list();
+    std::ranges::stable_sort(hosts, std::greater{}, speed);
+    order.insert(order.end(), hosts.begin(), hosts.end());
   }
+  std::vector<std::pair<std::pair<bool, double>, const Group*>> children;
+  for (const Group& child : group.children) {
+    const double fastest = speed(std::ranges::max(child.hosts.list(), {}, speed));
+    children.push_back({{child.hosts.contains(root), fastest}, &child});
+  }
+  std::ranges::stable_sort(children, std::greater{}, [](const auto& child) { return child.first; });
+  for (const auto& child : children) visit(*child.second, root, sending, order);
 }
 
 }  // namespace
@@ -27,7 +36,12 @@ void visit(const Group& group, HostIndex root, std::vector<HostIndex>& order) {
 std::vector<Transfer> broadcast_chain(const Map& map, HostIndex root, const HostSet& receivers,
                                       Bytes size) {
   std::vector<HostIndex> order;
-  visit(group_tree(map), root, order);
+  const Router router{map};
+  std::vector<Bandwidth> sending(map.hosts.size(), Bandwidth::unlimited());
+  for (HostIndex host = 0; host < sending.size(); ++host) {
+    if (host != root) sending[host] = router.rate({host, root});
+  }
+  visit(group_tree(map), root, sending, order);
   std::vector<Transfer> hops;
   HostIndex relay = root;
   for (const HostIndex host : order) {
@@ -36,20 +50,6 @@ std::vector<Transfer> broadcast_chain(const Map& map, HostIndex root, const Host
     relay = host;
   }
   return hops;
-}
-
-std::vector<TransferCost> predict_chain(const Map& map, std::span<const Transfer> hops,
-                                        std::span<const HostTraffic> traffic) {
-  std::vector<TransferCost> costs = predict(map, hops, traffic);
-  for (std::size_t i = 1; i < costs.size(); ++i) {
-    TransferCost relayed = costs[i - 1];
-    const Seconds one_way = map.round_trip(hops[i].path) / 2;
-    relayed.duration += one_way;
-    relayed.low += one_way;
-    relayed.high += one_way;
-    if (relayed.duration > costs[i].duration) costs[i] = relayed;
-  }
-  return costs;
 }
 
 std::vector<Transfer> exchange(const HostSet& senders, const HostSet& receivers, Bytes size) {

@@ -12,10 +12,6 @@ namespace isobar::network {
 std::vector<Transfer> broadcast_chain(const Map& map, HostIndex root, const HostSet& receivers,
                                       Bytes size);
 
-/// Like predict(), for hops that each relay the one before and so cannot end ahead of it.
-std::vector<TransferCost> predict_chain(const Map& map, std::span<const Transfer> hops,
-                                        std::span<const HostTraffic> traffic = {});
-
 /// `size` from each of `senders` to each of `receivers` other than itself.
 std::vector<Transfer> exchange(const HostSet& senders, const HostSet& receivers, Bytes size);
 

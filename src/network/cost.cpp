@@ -106,8 +106,8 @@ std::vector<TransferCost> predict(const Map& map, std::span<const Transfer> tran
   const Router router{map};
   std::vector<Demand> demands;
   std::vector<Progress> flows;
-  for (const auto& [path, size] : transfers) {
-    demands.push_back({router.route(path)});
+  for (const auto& [path, size, ceiling] : transfers) {
+    demands.push_back({router.route(path), ceiling});
     flows.push_back({.bits_left = size.bits()});
     if (demands.back().route.empty()) {
       throw Error{ErrorCode::not_found,

@@ -12,6 +12,7 @@ namespace isobar::network {
 struct Transfer {
   Path path;
   Bytes size;
+  Bandwidth ceiling = Bandwidth::unlimited();
 };
 
 struct TransferCost {

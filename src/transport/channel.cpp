@@ -102,6 +102,7 @@ Task<access::Identity> Channel::secure(const TlsContext& context, Side side, Ins
   check_openssl(tls_ && SSL_set_fd(tls_.get(), socket_.get()) == 1 &&
                     SSL_set_app_data(tls_.get(), &handshake) == 1,
                 "start TLS");
+  SSL_set_default_read_buffer_len(tls_.get(), read_ahead_);
   while (true) {
     ERR_clear_error();
     const int result = side == Side::dialer ? SSL_connect(tls_.get()) : SSL_accept(tls_.get());

@@ -17,6 +17,7 @@ enum class Opening : char {
   tls = 0x16,
   knock = 'K',   ///< Then a host's id. That host alone sends the byte back, and starts afresh.
   ticket = 'T',  ///< Then a ticket, for which something there is waiting.
+  lane = 'L',    ///< Then a label as long as a ticket, and TLS that carries a copy.
 };
 inline constexpr std::size_t ticket_size = 16;
 

@@ -13,6 +13,8 @@ using transport::TlsContext;
 using transport::Use;
 
 constexpr Seconds next_contact_after = 250ms;
+// A detour lasts for the whole copy, so it should not win for one lost SYN.
+constexpr Seconds next_bulk_way_after = 1300ms;
 
 /// Closes a connection whichever way its user ends.
 struct HangUp {
@@ -27,21 +29,24 @@ struct Arrival {
   os::Fd socket;
 };
 
-Task<Line> line_straight_to(Loop& loop, Contact host) {
+Task<Line> line_straight_to(Loop& loop, Contact host, Use use = Use::control) {
   Line line;
-  line.socket = co_await transport::knock(loop, decode(host), Use::control);
+  line.socket = co_await transport::knock(loop, decode(host), use);
   co_return line;
 }
 
-Task<Line> line_through(Loop& loop, TlsContext tls, Contact gateway, HostId target) {
+Task<Line> line_through(Loop& loop, TlsContext tls, Contact gateway, HostId target,
+                        Use use = Use::control) {
   Line line = co_await line_straight_to(loop, gateway);
   const std::shared_ptr<Connection> connection = co_await transport::secure(
       loop, std::move(line.socket), tls, HostId::from_bytes(gateway.id()), nullptr);
   Bridge request;
   request.set_target(target.bytes());
   request.set_may_forward(true);
+  request.set_is_bulk(use == Use::bulk);
   const HangUp hang_up{connection};
-  co_return co_await cross_bridge(connection->open(), request, line_straight_to(loop, gateway));
+  co_return co_await cross_bridge(connection->open(), request,
+                                  line_straight_to(loop, gateway, use));
 }
 
 Task<Arrival> arrive(HostId host, Task<Line> journey) {
@@ -54,6 +59,11 @@ Task<std::shared_ptr<Connection>> secure_first(Loop& loop, TlsContext tls,
                                                transport::Race<Arrival> race) {
   Arrival first = co_await transport::Race<Arrival>::run(loop, std::move(race));
   co_return co_await transport::secure(loop, std::move(first.socket), tls, first.host, nullptr);
+}
+
+Task<os::Fd> first_socket(Loop& loop, transport::Race<Line> race) {
+  Line first = co_await transport::Race<Line>::run(loop, std::move(race));
+  co_return std::move(first.socket);
 }
 
 }  // namespace
@@ -81,6 +91,16 @@ Task<std::shared_ptr<Connection>> reach(Loop& loop, TlsContext tls,
       race.add(next_contact_after, arrive(id, line_through(loop, tls, gateway, id)));
   }
   return secure_first(loop, std::move(tls), std::move(race));
+}
+
+Task<os::Fd> bulk_line_to(Loop& loop, const TlsContext& tls, const Contact& host, bool is_hidden) {
+  transport::Race<Line> race;
+  race.add(0s, line_straight_to(loop, host, Use::bulk));
+  for (const Contact& gateway : host.gateways()) {
+    race.add(is_hidden ? next_contact_after : next_bulk_way_after,
+             line_through(loop, tls, gateway, HostId::from_bytes(host.id()), Use::bulk));
+  }
+  return first_socket(loop, std::move(race));
 }
 
 Task<Reply> ask_as_stranger(Loop& loop, TlsContext tls, Contact host, Request request) {

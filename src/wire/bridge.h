@@ -20,6 +20,10 @@ Task<Line> cross_bridge(Stream gateway, Bridge request, Task<Line> to_gateway);
 Task<std::shared_ptr<transport::Connection>> reach(transport::Loop& loop, transport::TlsContext tls,
                                                    const std::vector<Contact>& hosts);
 
+/// For the same callers: a plain connection for bulk data, straight or through a gateway.
+Task<os::Fd> bulk_line_to(transport::Loop& loop, const transport::TlsContext& tls,
+                          const Contact& host, bool is_hidden);
+
 /// One request, on a connection of its own.
 Task<Reply> ask_as_stranger(transport::Loop& loop, transport::TlsContext tls, Contact host,
                             Request request);

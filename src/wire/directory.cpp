@@ -48,6 +48,16 @@ void describe(const HostRecord& record, Host::Description& message) {
   message.set_has_resources(record.has_resources);
   message.set_round_trip_s(static_cast<float>(record.round_trip.count()));
   message.set_stall_s(static_cast<float>(record.stall.count()));
+  for (const directory::Booking& booking : record.bookings) {
+    Host::Booking& added = *message.add_bookings();
+    added.set_from(booking.from);
+    added.set_to(booking.to);
+    added.set_left_bytes(booking.left.count);
+    added.set_rate_bps(static_cast<float>(booking.rate.bits_per_second));
+    if (booking.limit.is_limited())
+      added.set_limit_bps(static_cast<float>(booking.limit.bits_per_second));
+    added.set_time_s(encode(booking.time));
+  }
 }
 
 HostRecord record_of(const Host::Description& message) {
@@ -71,6 +81,15 @@ HostRecord record_of(const Host::Description& message) {
                     .stall = std::min(Seconds{amount(message.stall_s())}, longest_delay)};
   for (const std::string& address : message.addresses())
     record.addresses.push_back(printable(address));
+  for (const Host::Booking& booking : message.bookings()) {
+    const Bandwidth limit{amount(booking.limit_bps())};
+    record.bookings.push_back({.from = printable(booking.from()),
+                               .to = printable(booking.to()),
+                               .left = {booking.left_bytes()},
+                               .rate = {amount(booking.rate_bps())},
+                               .limit = limit > Bandwidth{} ? limit : Bandwidth::unlimited(),
+                               .time = decode_time(booking.time_s())});
+  }
   return record;
 }
 

@@ -53,8 +53,7 @@ TEST(Cost, CollectivesCrossTheUplinkAsOftenAsTheyMust) {
   const auto seconds = [](const auto& costs) {
     return network::last_to_finish(costs).duration.count();
   };
-  EXPECT_NEAR(seconds(predict_chain(map, broadcast_chain(map, 1, map.all(), ten_megabytes))), 2,
-              1e-3);
+  EXPECT_NEAR(seconds(predict(map, broadcast_chain(map, 1, map.all(), ten_megabytes))), 2, 1e-3);
   EXPECT_NEAR(seconds(predict(map, network::exchange(map.all(), {2}, ten_megabytes))), 4, 1e-3);
   EXPECT_NEAR(seconds(predict(map, network::exchange(map.all(), map.all(), ten_megabytes))), 8,
               1e-3);

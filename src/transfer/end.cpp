@@ -1,0 +1,165 @@
+#include "transfer/end.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/tcp.h"
+#include "wire/messages.h"
+
+namespace isobar::transfer {
+namespace {
+
+constexpr Seconds connect_patience = 20s;
+constexpr Bandwidth rate_if_unmapped = megabits(1000);
+
+/// By bare system calls, since the library's would change every thread. The real and saved ids
+/// stay, so the account cannot signal or trace this thread.
+void become_on_this_thread(std::uint32_t uid) {
+  const char* const action = "switch to the user's account";
+  os::check(::syscall(SYS_setgroups, 0, nullptr), action);
+  os::check(::syscall(SYS_setresgid, -1, uid, -1), action);
+  os::check(::syscall(SYS_setresuid, -1, uid, -1), action);
+}
+
+std::size_t lanes_to(const wire::Copy::Neighbour& neighbour, int first_socket) {
+  return lanes_for(
+      neighbour.rate_bps() > 0 ? Bandwidth{neighbour.rate_bps()} : rate_if_unmapped,
+      std::max(Seconds{neighbour.round_trip_s()}, os::tcp_state(first_socket).least_round_trip));
+}
+
+}  // namespace
+
+End::End(Surroundings surroundings, wire::Copy order)
+    : around_{std::move(surroundings)},
+      order_{std::move(order)},
+      station_{.order = order_,
+               .tally = tally_,
+               .stop = stop_.get_token(),
+               .is_guest = around_.uid.has_value(),
+               .parent = Hop{},
+               .children = std::vector<Hop>(order_.children_size())} {}
+
+std::shared_ptr<End> End::start(Surroundings surroundings, wire::Copy order) {
+  wire::expect(order.has_sending() != order.has_parent());
+  auto end = std::make_shared<End>(std::move(surroundings), std::move(order));
+  end->around_.loop.spawn(run(end));
+  return end;
+}
+
+Task<wire::CopyState> End::report(Instant deadline) {
+  if (!has_ended_) co_await ended_.wait(deadline);
+  co_return tally_.report();
+}
+
+void End::cancel() {
+  stop_.request_stop();
+  if (!is_working_) finish(broken_copy());
+}
+
+void End::finish(const std::optional<Error>& failure) {
+  if (std::exchange(has_ended_, true)) return;
+  tally_.edit([&](wire::CopyState& state) {
+    state.set_has_ended(true);
+    if (failure) *state.mutable_failure() = encode(*failure);
+  });
+  ended_.notify();
+}
+
+Task<> End::run(std::shared_ptr<End> self) {
+  const std::function<void(std::stop_token)> work = [&](const std::stop_token& stop) {
+    self->work(stop);
+  };
+  std::optional<Error> failure;
+  try {
+    co_await self->connect_all();
+    self->station_.check_not_stopped();
+    self->is_working_ = true;
+    co_await self->around_.loop.offload(work);
+  } catch (const Error& error) {
+    failure = error;
+  } catch (const std::exception& fault) {
+    failure = Error{ErrorCode::system, fault.what(), "check this machine's limits"};
+  }
+  self->finish(failure);
+  self->station_.parent = Hop{};
+  self->station_.children.clear();
+}
+
+Task<> End::connect_all() {
+  std::vector<Task<>> hops;
+  if (order_.has_parent()) hops.push_back(connect(order_.parent(), station_.parent));
+  for (int child = 0; child < order_.children_size(); ++child)
+    hops.push_back(connect(order_.children(child), station_.children[child]));
+  return around_.loop.all(std::move(hops));
+}
+
+Task<> End::connect(const wire::Copy::Neighbour& neighbour, Hop& hop) try {
+  wire::expect(neighbour.ticket().size() == hop_ticket_size);
+  Arrivals::Arrival first;
+  if (neighbour.is_dialled()) {
+    first.socket = co_await around_.dial(KeyId::from_bytes(neighbour.key()));
+    first.lanes = lanes_to(neighbour, first.socket.get());
+  } else {
+    first = co_await around_.arrivals.take(neighbour.ticket(), 0, os::now() + connect_patience);
+  }
+  wire::expect(first.lanes >= 1 && first.lanes <= most_lanes);
+  std::vector<Lane> lanes(first.lanes);
+  std::vector<Task<>> handshakes;
+  for (std::size_t number = 0; number < lanes.size(); ++number)
+    handshakes.push_back(add_lane(neighbour, lanes, number, os::Fd{first.socket.release()}));
+  co_await around_.loop.all(std::move(handshakes));
+  hop = Hop{std::move(lanes)};
+} catch (const Error& error) {
+  if (!has_ended_)
+    tally_.edit([&](wire::CopyState& state) { state.set_unreached(neighbour.key()); });
+  // At once, since the wait for the other neighbours may be long.
+  finish(Error{ErrorCode::unreachable, error.cause(), error.remedy()});
+  throw;
+}
+
+Task<> End::add_lane(const wire::Copy::Neighbour& neighbour, std::vector<Lane>& lanes,
+                     std::size_t number, os::Fd socket) {
+  const KeyId key = KeyId::from_bytes(neighbour.key());
+  const Instant deadline = os::now() + connect_patience;
+  if (neighbour.is_dialled()) {
+    if (!socket) socket = co_await around_.dial(key);
+    send_opening(socket.get(), transport::Opening::lane,
+                 neighbour.ticket() + static_cast<char>(number) + static_cast<char>(lanes.size()));
+  } else if (!socket) {
+    Arrivals::Arrival arrival =
+        co_await around_.arrivals.take(neighbour.ticket(), number, deadline);
+    socket = std::move(arrival.socket);
+  }
+  os::send_without_delay(socket.get());
+  // BBR finds a link's rate within a few round trips, and random loss does not fool it.
+  os::try_congestion_control(socket.get(), "bbr");
+  transport::Channel channel{{around_.loop, std::move(socket)}, Lane::buffer_size};
+  const access::Identity peer = co_await channel.secure(
+      around_.tls, neighbour.is_dialled() ? transport::Side::dialer : transport::Side::listener,
+      deadline);
+  if (peer.role == access::Role::stranger || peer.key != key) {
+    throw Error{ErrorCode::refused, "someone else answers for the other end of the copy",
+                "tell the grid's admin"};
+  }
+  lanes[number] = Lane{channel};
+}
+
+void End::work(const std::stop_token& process_stop) {
+  std::vector<const Lane*> lanes;
+  for (const Hop& child : station_.children) {
+    for (const Lane& lane : child.lanes()) {
+      lane.drop_unsent_on_close();
+      lanes.push_back(&lane);
+    }
+  }
+  for (const Lane& lane : station_.parent.lanes()) lanes.push_back(&lane);
+  const std::size_t streams = order_.has_parent() ? station_.parent.lanes().size() : lanes.size();
+  tally_.edit([&](wire::CopyState& state) { state.set_streams(streams); });
+  const std::stop_callback on_exit{process_stop, [&] { stop_.request_stop(); }};
+  const std::stop_callback on_stop{station_.stop,
+                                   [&] { std::ranges::for_each(lanes, &Lane::interrupt); }};
+  if (around_.uid) become_on_this_thread(*around_.uid);
+  (order_.has_sending() ? send_files : receive_files)(station_);
+}
+
+}  // namespace isobar::transfer

@@ -1,0 +1,48 @@
+#include "transfer/station.h"
+
+namespace isobar::transfer {
+
+wire::Wants merge(const wire::Wants& a, const wire::Wants& b) {
+  wire::Wants merged;
+  auto left = a.wants().begin();
+  auto right = b.wants().begin();
+  while (left != a.wants().end() || right != b.wants().end()) {
+    wire::Wants::Want& want = *merged.add_wants();
+    if (right == b.wants().end() || (left != a.wants().end() && left->entry() < right->entry())) {
+      want = *left++;
+    } else if (left == a.wants().end() || right->entry() < left->entry()) {
+      want = *right++;
+    } else {
+      want.set_entry(left->entry());
+      if (left->is_whole() == right->is_whole()) {
+        const std::size_t common =
+            std::ranges::mismatch(left->digests(), right->digests()).in1 - left->digests().begin();
+        want.set_digests(left->digests().substr(0, common - common % Digest::piece_digest_size));
+        want.set_is_whole(left->is_whole());
+      }
+      ++left;
+      ++right;
+    }
+  }
+  return merged;
+}
+
+wire::Wants Station::gather_wants(wire::Wants own) {
+  for (Hop& child : children) {
+    wire::Wants answer = child.receive_answer();
+    own = own.wants().empty() ? std::move(answer) : merge(own, answer);
+  }
+  return own;
+}
+
+void Station::count_block(const Block& block, Seconds waited) {
+  const Instant now = os::now();
+  if (!first_block) first_block = {now, waited};
+  tally.edit([&, first = *first_block](wire::CopyState& state) {
+    state.set_wire_bytes(state.wire_bytes() + sizeof block + block.sent_size());
+    state.set_moving_s((now - first.first).count());
+    state.set_waited_s((waited - first.second).count());
+  });
+}
+
+}  // namespace isobar::transfer
