@@ -17,6 +17,7 @@ UsePAM no
 PasswordAuthentication no
 KbdInteractiveAuthentication no
 PermitUserRC no
+Subsystem sftp internal-sftp
 """
 CLIENT = f"""
 Host *

@@ -12,7 +12,7 @@ namespace isobar::agent {
 namespace {
 
 constexpr Seconds first_pause = 1s;
-constexpr Seconds longest_pause = 2min;
+constexpr Seconds longest_tunnel_pause = 2min;
 
 execution::Launch launch_of(const wire::Tunnel& tunnel, const std::string& own) {
   execution::Launch launch{.words = wire::texts_of(tunnel.words()),
@@ -30,14 +30,14 @@ void keep_running(execution::Launch launch, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock{mutex};
   for (Seconds pause = first_pause; !stop.stop_requested();
-       pause = std::min(2 * pause, longest_pause)) {
+       pause = std::min(2 * pause, longest_tunnel_pause)) {
     const Instant started = os::now();
     {
       const execution::Process ssh{launch};
       const std::stop_callback on_stop{stop, [&] { ssh.signal(SIGKILL); }};
       ssh.wait();
     }
-    if (os::now() - started > longest_pause) pause = first_pause;
+    if (os::now() - started > longest_tunnel_pause) pause = first_pause;
     std::condition_variable_any{}.wait_for(lock, stop, pause, [] { return false; });
   }
 }

@@ -132,6 +132,7 @@ int run_copy(const CopyOptions& options, const Call& call) {
   if (!options.limit.empty()) request.limit = parse_rate(options.limit);
   if (!(request.limit > Bandwidth{}))
     throw Error{ErrorCode::bad_input, "--limit is zero", "give a rate such as 20Mbit"};
+  os::raise_file_limit();
   client::Client client = connect();
   add_locations(client, std::move(paths), options.where, request);
 

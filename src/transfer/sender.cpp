@@ -13,7 +13,10 @@ namespace isobar::transfer {
 namespace {
 
 // Each seal costs the receivers a wait for their disks, and lets them name what they have.
-constexpr Seconds sealing_period = 2s;
+// So seals grow rarer as a copy goes on, and a crash never loses more than a small share of it.
+constexpr double unsealed_share = 0.1;
+constexpr Seconds least_sealing_period = 250ms;
+constexpr Seconds most_sealing_period = 5s;
 constexpr std::uint64_t most_unsealed_bytes = 64 << 20;
 
 class Sender {
@@ -108,7 +111,10 @@ class Sender {
       station_.tally.add_fault(error);
       mark(Record::Kind::abandon);
     }
-    if (unsealed_bytes_ < most_unsealed_bytes && os::now() < sealed_at_ + sealing_period) return;
+    unsealed_bytes_ += entry().size_bytes();
+    const Seconds period = std::clamp(unsealed_share * (sealed_at_ - started_at_),
+                                      least_sealing_period, most_sealing_period);
+    if (unsealed_bytes_ < most_unsealed_bytes && os::now() < sealed_at_ + period) return;
     out_.seal(Block::Kind::seal_files);
     sealed_at_ = os::now();
     unsealed_bytes_ = 0;
@@ -163,7 +169,6 @@ class Sender {
       if (count == 0) throw changed();
       out_.add({from, static_cast<std::uint32_t>(count), index_, Record::Kind::data});
       station_.tally.count_copied(0, count);
-      unsealed_bytes_ += count;
       from += count;
     }
   }
@@ -192,6 +197,7 @@ class Sender {
   std::uint64_t counted_ = 0;
   std::uint64_t offered_ = 0;
   std::uint16_t index_ = 0;
+  Instant started_at_ = os::now();
   Instant sealed_at_;
   std::uint64_t unsealed_bytes_ = 0;
 };
