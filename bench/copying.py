@@ -25,6 +25,16 @@ for number in range(int(sys.argv[2])):
     with open(f"{folder}/{number}", "wb") as file:
         file.write(os.urandom(int(sys.argv[3])))
 """
+# A virtual machine takes back large runs of free memory, and touching them again is slow. Leaving a page in use
+# between every few keeps them warm for all contenders.
+WARM_MEMORY = """
+import os
+with open("/run/home/warm", "wb", 0) as warm, open("/run/home/pins", "wb", 0) as pins:
+    for _ in range(6000):
+        warm.write(bytes(256 << 10))
+        pins.write(bytes(4096))
+os.remove("/run/home/warm")
+"""
 ALONE = '[[site]]\nname = "a"\nhosts = "a1"\n'
 
 
@@ -64,6 +74,7 @@ def loopback() -> None:
         start_grid(lab, ["a1", "far"], loopback=True)
         make_file(lab, 1 << 30)
         lab.run("a1", "python3", "-c", MAKE_TREE, "/run/home/tree", "20000", "4096")
+        lab.run("a1", "python3", "-c", WARM_MEMORY)
         for name in ("file", "tree"):
             contenders = {
                 "isobar": f"isobar cp -r {name} far:/run/home/out/",
@@ -76,8 +87,7 @@ def loopback() -> None:
                 for contender, script in contenders.items():
                     if contender == "scp" and name == "tree" and turn != 1:
                         continue
-                    # The copy that is thrown away warms the memory that the timed one gets.
-                    lab.shell("a1", f"cd /run/home; rm -rf out; cp -r {name} out; rm -r out; mkdir out")
+                    lab.shell("a1", f"cd /run/home; rm -rf out; mkdir out")
                     taken = seconds(lab, script)
                     if turn == 0:
                         lab.shell("a1", f"cd /run/home; diff -r {name} out/{name}")

@@ -145,19 +145,13 @@ Task<> End::add_lane(const wire::Copy::Neighbour& neighbour, std::vector<Lane>& 
 }
 
 void End::work(const std::stop_token& process_stop) {
-  std::vector<const Lane*> lanes;
-  for (const Hop& child : station_.children) {
-    for (const Lane& lane : child.lanes()) {
-      lane.drop_unsent_on_close();
-      lanes.push_back(&lane);
-    }
-  }
-  for (const Lane& lane : station_.parent.lanes()) lanes.push_back(&lane);
-  const std::size_t streams = order_.has_parent() ? station_.parent.lanes().size() : lanes.size();
+  for (const Hop& child : station_.children)
+    std::ranges::for_each(child.lanes(), &Lane::drop_unsent_on_close);
+  const auto streams = static_cast<std::uint32_t>(station_.parent.lanes().size());
   tally_.edit([&](wire::CopyState& state) { state.set_streams(streams); });
   const std::stop_callback on_exit{process_stop, [&] { stop_.request_stop(); }};
   const std::stop_callback on_stop{station_.stop,
-                                   [&] { std::ranges::for_each(lanes, &Lane::interrupt); }};
+                                   [&] { station_.interrupt(); }};
   if (around_.uid) become_on_this_thread(*around_.uid);
   (order_.has_sending() ? send_files : receive_files)(station_);
 }

@@ -155,14 +155,13 @@ void follow_chapter(Station& station, Inflow& in, Chapter* chapter) {
   station.parent.send_answer(
       station.gather_wants(chapter != nullptr ? chapter->choose() : wire::Wants{}));
   station.tally.edit([](wire::CopyState& state) { state.set_is_moving(true); });
-  while (true) {
-    const auto [kind, bytes] = in.next();
+  in.read_chapter([&](Block::Kind kind, std::string_view bytes) {
     wire::expect(kind != Block::Kind::offer && kind != Block::Kind::seal_offer);
-    if (kind == Block::Kind::seal_chapter) return chapter != nullptr ? chapter->finish() : void();
-    if (chapter == nullptr) continue;
+    if (chapter == nullptr) return;
     if (kind == Block::Kind::records) chapter->take(bytes);
     if (kind == Block::Kind::seal_files) chapter->commit();
-  }
+    if (kind == Block::Kind::seal_chapter) chapter->finish();
+  });
 }
 
 }  // namespace

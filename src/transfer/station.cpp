@@ -27,6 +27,11 @@ wire::Wants merge(const wire::Wants& a, const wire::Wants& b) {
   return merged;
 }
 
+void Station::interrupt() const {
+  std::ranges::for_each(parent.lanes(), &Lane::interrupt);
+  for (const Hop& child : children) std::ranges::for_each(child.lanes(), &Lane::interrupt);
+}
+
 wire::Wants Station::gather_wants(wire::Wants own) {
   for (Hop& child : children) {
     wire::Wants answer = child.receive_answer();

@@ -46,6 +46,8 @@ struct Station {
   void check_not_stopped() const {
     if (stop.stop_requested()) throw broken_copy();
   }
+  /// From any thread: makes every call on a hop fail.
+  void interrupt() const;
   /// Waits for every child's answer, and returns what they and `own` want together.
   wire::Wants gather_wants(wire::Wants own);
   /// Counts a block of records as sent or received, after waiting for the network that long in all.
