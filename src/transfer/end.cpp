@@ -150,8 +150,7 @@ void End::work(const std::stop_token& process_stop) {
   const auto streams = static_cast<std::uint32_t>(station_.parent.lanes().size());
   tally_.edit([&](wire::CopyState& state) { state.set_streams(streams); });
   const std::stop_callback on_exit{process_stop, [&] { stop_.request_stop(); }};
-  const std::stop_callback on_stop{station_.stop,
-                                   [&] { station_.interrupt(); }};
+  const std::stop_callback on_stop{station_.stop, [&] { station_.interrupt(); }};
   if (around_.uid) become_on_this_thread(*around_.uid);
   (order_.has_sending() ? send_files : receive_files)(station_);
 }
