@@ -36,6 +36,8 @@ foreach(file IN LISTS systems)
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE test_ system. name ${name})
   add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 RUN_SERIAL ON ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
       "ISOBAR_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
 endforeach()
+# These measure processors or networks.
+set_tests_properties(system.lab system.sensing system.sites PROPERTIES RUN_SERIAL ON)

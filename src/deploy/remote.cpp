@@ -39,10 +39,12 @@ wire::InstallReport Remote::install(Programs& programs) {
                          "\n",
                          programs.digest_for(system_), marker));
   if (shell_.hear() == "0") return start_installer();
+  // A host that shares this home may have put it there meanwhile, and be running it.
   const std::string& packed = programs.packed_for(system_);
   shell_.say(fmt::format(
       R"sh(t=$p.{1}; (umask 077 && mkdir -p "$ISOBAR_HOME/bin" && : >"$t" && echo {0} && head -c {2} | gzip -d >"$t" )sh"
-      R"sh(&& chmod 700 "$t" && "$t" --version && mv "$t" "$p") && echo {0} || )sh"
+      R"sh(&& chmod 700 "$t" && "$t" --version && )sh"
+      R"sh({{ ln "$t" "$p" 2>/dev/null || test -x "$p" || mv "$t" "$p"; }} && rm -f "$t") && echo {0} || )sh"
       R"sh({{ rm -f "$t"; rmdir "$ISOBAR_HOME/bin" "$ISOBAR_HOME" 2>/dev/null; exit 1; }})sh"
       "\n",
       marker, os::random_seed().value, packed.size()));
