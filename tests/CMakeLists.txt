@@ -35,7 +35,7 @@ file(GLOB systems CONFIGURE_DEPENDS system/test_*.py)
 foreach(file IN LISTS systems)
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE test_ system. name ${name})
-  add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q -p no:cacheprovider ${file})
+  add_test(NAME ${name} COMMAND ${PYTHON} -B -m pytest -q -o cache_dir=${PROJECT_BINARY_DIR}/pytest/${name} ${file})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
       "ISOBAR_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
 endforeach()
