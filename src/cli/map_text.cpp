@@ -120,6 +120,10 @@ std::string findings(const Map& map) {
     text += fmt::format("{} {}\n", styled("Outlier:", "1;31"), outlier);
   for (const std::string& remark : map.remarks)
     text += fmt::format("{} {}\n", styled("Note:", "1;33"), remark);
+  for (const auto& [from, to] : map.relayed.blocks) {
+    text += fmt::format("{} from {} to {}\n", styled("Relayed:", "1;33"),
+                        fold_host_list(map.names(from)), fold_host_list(map.names(to)));
+  }
   const auto busy = std::ranges::count_if(map.links, &Link::is_processor);
   if (busy > 0) {
     text += fmt::format("{} a saturated CPU, not the network, set {}\n", styled("Note:", "1;33"),

@@ -145,6 +145,7 @@ def test_two_sites_behind_nat_survey_and_run_through_a_gateway():
             assert path["relayed"] == (sites == {"w", "e"})
             rate = 100 if len(sites) == 1 else 20 if "e" in sites else 40
             assert path["bandwidth_bps"] == approx(0.956e6 * rate, rel=0.2), path
+        assert "Relayed: from w[1-2] to e[1-2]" in lab.run("w1", "isobar", "map").stdout
 
         lab.shell("w2", "kill -9 $(cat ~/agent.pid)")
         assert lab.run("w2", "isobar", "run", "-w", "e1", "--", "hostname").stdout == "e1\n"
