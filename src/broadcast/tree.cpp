@@ -73,7 +73,7 @@ void sort_by_nearness(const directory::Directory& grid, const Host* source,
 
 std::vector<Transfer> tree_on(const network::Map& map, HostIndex root, const HostSet& receivers,
                               Bytes size) {
-  const std::vector<Transfer> chain = network::broadcast_chain(map, root, receivers, size);
+  std::vector<Transfer> chain = network::broadcast_chain(map, root, receivers, size);
   const network::Router router{map};
   Bandwidth low = common_rate(map, router, chain) * least_gain;
   if (!low.is_limited()) return chain;

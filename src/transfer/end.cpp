@@ -10,7 +10,10 @@ namespace isobar::transfer {
 namespace {
 
 constexpr Seconds connect_patience = 20s;
-constexpr Bandwidth rate_if_unmapped = megabits(1000);
+constexpr Bandwidth rate_if_unmapped = megabits(2000);
+// A path that answers sooner needs one lane. Waiting for the answer would cost two round trips.
+constexpr Seconds spare_lanes_after = 10ms;
+constexpr std::size_t lanes_if_unmapped = 8;
 
 /// By bare system calls, since the library's would change every thread. The real and saved ids
 /// stay, so the account cannot signal or trace this thread.
@@ -21,11 +24,27 @@ void become_on_this_thread(std::uint32_t uid) {
   os::check(::syscall(SYS_setresuid, -1, uid, -1), action);
 }
 
-std::size_t lanes_to(const wire::Copy::Neighbour& neighbour, int first_socket) {
-  return lanes_for(
-      neighbour.rate_bps() > 0 ? Bandwidth{neighbour.rate_bps()} : rate_if_unmapped,
-      std::max(Seconds{neighbour.round_trip_s()}, os::tcp_state(first_socket).least_round_trip));
+/// Through a gateway, the socket knows only its own leg.
+Seconds round_trip_to(const wire::Copy::Neighbour& neighbour, const os::Fd& socket) {
+  return std::max(Seconds{neighbour.round_trip_s()}, os::tcp_state(socket.get()).least_round_trip);
 }
+
+/// The connections of one hop, as they are being dialled.
+struct Dialling {
+  std::function<Task<os::Fd>(KeyId)> dial;
+  KeyId key;
+  std::vector<os::Fd> sockets;
+  transport::Event first_answered;
+
+  Task<> dial_first() {
+    sockets.front() = co_await dial(key);
+    first_answered.notify();
+  }
+  Task<> dial_spare(std::size_t number, Instant start) {
+    if (!sockets.front()) co_await first_answered.wait(start);
+    if (!sockets.front()) sockets[number] = co_await dial(key);
+  }
+};
 
 }  // namespace
 
@@ -95,20 +114,23 @@ Task<> End::connect_all() {
 
 Task<> End::connect(const wire::Copy::Neighbour& neighbour, Hop& hop) try {
   wire::expect(neighbour.ticket().size() == hop_ticket_size);
-  Arrivals::Arrival first;
+  std::vector<os::Fd> sockets;
   if (neighbour.is_dialled()) {
-    first.socket = co_await around_.dial(KeyId::from_bytes(neighbour.key()));
-    first.lanes = lanes_to(neighbour, first.socket.get());
+    sockets = co_await dial_lanes(neighbour);
   } else {
-    first = co_await around_.arrivals.take(neighbour.ticket(), 0, os::now() + connect_patience);
+    Arrivals::Arrival first =
+        co_await around_.arrivals.take(neighbour.ticket(), 0, os::now() + connect_patience);
+    wire::expect(first.lanes >= 1 && first.lanes <= most_lanes);
+    sockets.resize(first.lanes);
+    sockets.front() = std::move(first.socket);
   }
-  wire::expect(first.lanes >= 1 && first.lanes <= most_lanes);
-  std::vector<Lane> lanes(first.lanes);
+  const Seconds round_trip = round_trip_to(neighbour, sockets.front());
+  std::vector<Lane> lanes(sockets.size());
   std::vector<Task<>> handshakes;
   for (std::size_t number = 0; number < lanes.size(); ++number)
-    handshakes.push_back(add_lane(neighbour, lanes, number, os::Fd{first.socket.release()}));
+    handshakes.push_back(add_lane(neighbour, lanes, number, std::move(sockets[number])));
   co_await around_.loop.all(std::move(handshakes));
-  hop = Hop{std::move(lanes)};
+  hop = Hop{std::move(lanes), round_trip};
 } catch (const Error& error) {
   if (!has_ended_)
     tally_.edit([&](wire::CopyState& state) { state.set_unreached(neighbour.key()); });
@@ -117,12 +139,30 @@ Task<> End::connect(const wire::Copy::Neighbour& neighbour, Hop& hop) try {
   throw;
 }
 
+Task<std::vector<os::Fd>> End::dial_lanes(const wire::Copy::Neighbour& neighbour) {
+  const Bandwidth rate =
+      neighbour.rate_bps() > 0 ? Bandwidth{neighbour.rate_bps()} : rate_if_unmapped;
+  const Seconds mapped{neighbour.round_trip_s()};
+  Dialling dialling{around_.dial, KeyId::from_bytes(neighbour.key())};
+  dialling.sockets.resize(mapped > 0s ? lanes_for(rate, mapped) : lanes_if_unmapped);
+  std::vector<Task<>> tasks;
+  tasks.push_back(dialling.dial_first());
+  for (std::size_t number = 1; number < dialling.sockets.size(); ++number)
+    tasks.push_back(
+        dialling.dial_spare(number, os::now() + (mapped > 0s ? 0s : spare_lanes_after)));
+  co_await around_.loop.all(std::move(tasks));
+  std::vector<os::Fd> sockets = std::move(dialling.sockets);
+  std::erase_if(sockets, [](const os::Fd& socket) { return !socket; });
+  sockets.resize(
+      std::min(sockets.size(), lanes_for(rate, round_trip_to(neighbour, sockets.front()))));
+  co_return sockets;
+}
+
 Task<> End::add_lane(const wire::Copy::Neighbour& neighbour, std::vector<Lane>& lanes,
                      std::size_t number, os::Fd socket) {
   const KeyId key = KeyId::from_bytes(neighbour.key());
   const Instant deadline = os::now() + connect_patience;
   if (neighbour.is_dialled()) {
-    if (!socket) socket = co_await around_.dial(key);
     send_opening(socket.get(), transport::Opening::lane,
                  neighbour.ticket() + static_cast<char>(number) + static_cast<char>(lanes.size()));
   } else if (!socket) {
@@ -147,8 +187,6 @@ Task<> End::add_lane(const wire::Copy::Neighbour& neighbour, std::vector<Lane>& 
 void End::work(const std::stop_token& process_stop) {
   for (const Hop& child : station_.children)
     std::ranges::for_each(child.lanes(), &Lane::drop_unsent_on_close);
-  const auto streams = static_cast<std::uint32_t>(station_.parent.lanes().size());
-  tally_.edit([&](wire::CopyState& state) { state.set_streams(streams); });
   const std::stop_callback on_exit{process_stop, [&] { stop_.request_stop(); }};
   const std::stop_callback on_stop{station_.stop, [&] { station_.interrupt(); }};
   if (around_.uid) become_on_this_thread(*around_.uid);

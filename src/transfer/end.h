@@ -29,6 +29,7 @@ class End : public std::enable_shared_from_this<End> {
   static Task<> run(std::shared_ptr<End> self);
   Task<> connect_all();
   Task<> connect(const wire::Copy::Neighbour& neighbour, Hop& hop);
+  Task<std::vector<os::Fd>> dial_lanes(const wire::Copy::Neighbour& neighbour);
   Task<> add_lane(const wire::Copy::Neighbour& neighbour, std::vector<Lane>& lanes,
                   std::size_t number, os::Fd socket);
   void work(const std::stop_token& process_stop);

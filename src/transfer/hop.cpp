@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint32_t largest_answer = 32 << 20;
 constexpr Bytes window_per_lane{1'500'000};
+constexpr int round_trips_per_count = 8;
 
 template <class Header>
 Header read_header(Lane& lane) {
@@ -20,16 +21,30 @@ Header read_header(Lane& lane) {
 }  // namespace
 
 void Hop::send(const Block& block, std::string_view payload) {
-  Lane& lane = next_lane();
-  lane.write(bytes_of(block));
+  Lane& lane = lanes_[turn_];
+  widen_if_needed({payload.size()});
+  turn_ = static_cast<std::uint8_t>((turn_ + 1) % in_use_);
+  lane.write(std::string{bytes_of(block)} + static_cast<char>(turn_));
   lane.write(payload);
   lane.flush();
 }
 
+void Hop::widen_if_needed(Bytes sent) {
+  counted_ += sent;
+  const Seconds time = os::now() - counted_since_;
+  if (time < round_trips_per_count * round_trip_) return;
+  if (lanes_for(counted_ / time, round_trip_) > in_use_)
+    in_use_ = std::min(2 * in_use_, lanes_.size());
+  counted_since_ += time;
+  counted_ = {};
+}
+
 Block Hop::receive(std::span<char> buffer) {
-  Lane& lane = next_lane();
+  Lane& lane = lanes_[turn_];
   const auto block = read_header<Block>(lane);
-  wire::expect(block.kind <= Block::Kind::seal_chapter &&
+  turn_ = read_header<std::uint8_t>(lane);
+  in_use_ = std::max<std::size_t>(in_use_, turn_ + 1);
+  wire::expect(turn_ < lanes_.size() && block.kind <= Block::Kind::seal_chapter &&
                std::max(block.size, block.packed_size) <= buffer.size());
   lane.read(buffer.first(block.sent_size()));
   return block;

@@ -21,6 +21,7 @@ struct Block {
   static constexpr std::size_t largest = 256 << 10;
 
   /// A seal vouches for all that came before it, and says what to do with that.
+  // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding.
   enum class Kind : std::uint32_t { offer, records, seal_offer, seal_files, seal_chapter };
 
   Kind kind = Kind::offer;
@@ -31,10 +32,13 @@ struct Block {
   std::uint32_t sent_size() const { return packed_size > 0 ? packed_size : size; }
 };
 
-/// The connections between two ends. Blocks go down, on each lane in turn, and answers come up.
+/// The connections between two ends. Blocks go down, each naming the lane of the next, and answers
+/// come up. Lanes that compete for a narrow link only lose packets, so more are used only once the
+/// windows of those in use run out.
 class Hop {
  public:
-  explicit Hop(std::vector<Lane> lanes = {}) : lanes_{std::move(lanes)} {}
+  explicit Hop(std::vector<Lane> lanes = {}, Seconds round_trip = {})
+      : lanes_{std::move(lanes)}, round_trip_{round_trip} {}
 
   void send(const Block& block, std::string_view payload);
   /// `buffer` holds the largest block.
@@ -43,13 +47,18 @@ class Hop {
   wire::Wants receive_answer();
 
   const std::vector<Lane>& lanes() const { return lanes_; }
+  std::size_t lanes_in_use() const { return in_use_; }
   Seconds waited() const;
 
  private:
-  Lane& next_lane() { return lanes_[turn_++ % lanes_.size()]; }
+  void widen_if_needed(Bytes sent);
 
   std::vector<Lane> lanes_;
-  std::size_t turn_ = 0;
+  Seconds round_trip_;
+  std::size_t in_use_ = 1;
+  std::uint8_t turn_ = 0;
+  Instant counted_since_ = os::now();
+  Bytes counted_;
 };
 
 /// Enough to fill the path within the window that an untuned kernel gives each.

@@ -45,6 +45,7 @@ void Station::count_block(const Block& block, Seconds waited) {
   if (!first_block) first_block = {now, waited};
   tally.edit([&, first = *first_block](wire::CopyState& state) {
     state.set_wire_bytes(state.wire_bytes() + sizeof block + block.sent_size());
+    state.set_streams(static_cast<std::uint32_t>(parent.lanes_in_use()));
     state.set_moving_s((now - first.first).count());
     state.set_waited_s((waited - first.second).count());
   });

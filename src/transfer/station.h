@@ -16,6 +16,7 @@ inline constexpr std::size_t most_chapter_bytes = 4 << 20;
 
 /// Followed by `size` bytes of the file.
 struct Record {
+  // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding.
   enum class Kind : std::uint16_t {
     begin,  ///< What lies before `offset` is already there.
     data,

@@ -104,6 +104,14 @@ def test_copy_is_predicted_booked_and_learnt_from():
         assert lab.json("history", "b1", "copy/actual_s")["points"][0]["value"] == approx(report["duration_s"])
 
 
+def test_long_fat_path_gets_more_streams():
+    far = '[[site]]\nname = "a"\nhosts = "a1"\n[[site]]\nname = "b"\nhosts = "b1"\n'
+    with Lab(far + '[[link]]\nbetween = ["a", "b"]\ndelay = "50ms"\n', "a1") as lab:
+        make_file(lab, "a1", 90)
+        assert lab.json("cp", "/run/home/file", "b1:far")["copies"][0]["streams"] > 1
+        assert holders(lab, "a1", "far") == ["b1"]
+
+
 def test_hosts_behind_nat_copy_through_a_gateway():
     with Lab(HIDDEN, "g1") as lab:
         make_file(lab, "w1", 3)
