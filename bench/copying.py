@@ -97,7 +97,7 @@ def loopback() -> None:
 
 
 def shaped() -> None:
-    for megabits, round_trip_ms, megabytes in ((100, 0, 60), (100, 50, 125), (800, 50, 1000)):
+    for megabits, round_trip_ms, megabytes in ((100, 0, 60), (100, 50, 125), (100, 50, 350), (800, 50, 1000)):
         toml = site("a", "a1") + site("b", "b1") + link("a", "b", megabits, round_trip_ms / 2)
         with SshLab(toml, {"a1": "10.1.0.2", "b1": "10.2.0.2"}) as lab:
             start_grid(lab, ["a1", "b1"])

@@ -138,7 +138,7 @@ std::optional<Stat> Destination::status_of(const wire::Entry& entry) {
   throw Error{ErrorCode::refused,
               fmt::format("{} exists and is not a {}", quoted(shown(entry)),
                           is_folder(entry) ? "folder" : "file"),
-              "remove it, or choose another destination"};
+              "choose another destination, or move it away"};
 }
 
 void Destination::note_change(const wire::Entry& entry) {
