@@ -151,8 +151,7 @@ void CopyRound::join(std::size_t parent, std::size_t child) {
 
 Task<> CopyRound::run() {
   std::vector<Task<>> tasks;
-  // This process's own end starts last, and sets up its TLS while the requests travel.
-  for (Party& party : parties_ | std::views::reverse) tasks.push_back(follow(party));
+  for (Party& party : parties_) tasks.push_back(follow(party));
   return setting_.link.loop().all(std::move(tasks));
 }
 

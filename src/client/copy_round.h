@@ -45,6 +45,7 @@ class CopyRound {
   /// The source, and then each receiver after its parent.
   std::vector<Party>& parties() { return parties_; }
   const std::vector<Party>& parties() const { return parties_; }
+  std::span<const Party> receivers() const { return std::span{parties_}.subspan(1); }
 
  private:
   void join(std::size_t parent, std::size_t child);

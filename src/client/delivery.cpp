@@ -80,8 +80,7 @@ Task<> Delivery::run() {
 void Delivery::judge_round() {
   const std::vector<Party>& parties = round_->parties();
   bool has_culprit = false;
-  for (const Party& party : parties | std::views::drop(1))
-    has_culprit = judge_receiver(party) || has_culprit;
+  for (const Party& party : round_->receivers()) has_culprit = judge_receiver(party) || has_culprit;
   if (const std::optional<Error> failure = parties.front().own_failure()) {
     failures_.push_back(at_host(source_, *failure));
     for (Receiver& receiver : receivers_) receiver.is_settled = true;
@@ -108,10 +107,11 @@ bool Delivery::judge_receiver(const Party& party) {
     give_up(receiver, *failure);
     return true;
   }
-  const auto writer = std::ranges::find_if(parties | std::views::drop(1), [&](const Party& other) {
+  const auto writer = std::ranges::find_if(round_->receivers(), [&](const Party& other) {
     return state.twin().empty() ? &other == &party : name_of(other.host) == state.twin();
   });
-  if (!party.has_succeeded() || writer == parties.end() || !writer->has_succeeded()) return false;
+  if (!party.has_succeeded() || writer == round_->receivers().end() || !writer->has_succeeded())
+    return false;
   receiver.is_settled = true;
   outcome.is_complete = writer->state.fault_count() == 0;
   add_faults(party);
@@ -122,7 +122,7 @@ void Delivery::judge_connections() {
   const std::vector<Party>& parties = round_->parties();
   const bool may_try_again = ++broken_rounds_ < most_broken_rounds;
   bool has_blamed = false;
-  for (const Party& party : parties | std::views::drop(1)) {
+  for (const Party& party : round_->receivers()) {
     Receiver& receiver = receiver_at(party.host);
     const Party& parent = parties[party.parent];
     const bool parent_failed = !parent.state.unreached().empty() && party.host != nullptr &&
