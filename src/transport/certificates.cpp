@@ -116,9 +116,9 @@ void check_signatures(std::span<const Certificate> chain, Dates dates) {
   }
   // Roles are judged in the order sent, so that has to be the order of the signatures.
   const STACK_OF(X509)* signed_order = X509_STORE_CTX_get0_chain(context.get());
-  for (int i = 0; const Certificate& step : chain) {
+  for (int i = 0; std::cmp_less(i, chain.size()); ++i) {
     if (i >= sk_X509_num(signed_order) ||
-        X509_cmp(sk_X509_value(signed_order, i++), step.get()) != 0)
+        X509_cmp(sk_X509_value(signed_order, i), chain[i].get()) != 0)
       refuse("its chain has steps that are out of order, or sign nothing");
   }
 }
