@@ -179,3 +179,16 @@ def test_hosts_that_reach_only_the_founder_take_full_part():
         eventually(lambda: list(by_name(lab.json("hosts"), "gateways").values()) == [[]] + [["n1"]] * 7)
         assert lab.json("probe", "n2", "n8")["via"] == "n1"
         assert "dead" not in lab.shell("n1", "cat /run/isobar-lab/hosts/*/log").stdout
+
+
+def test_a_forwarded_port_joins_two_private_sites_with_no_public_host():
+    with Lab("agents = false\n" + TWO_PRIVATE_SITES, "w1") as lab:
+        lab.shell("west", "nft 'table ip door { chain in { type nat hook prerouting priority -100; "
+                          "iif link1 tcp dport 9000 dnat to 10.1.0.2:7447; }; }' && "
+                          "nft insert rule ip lab_nat through ct status dnat accept")
+        lab.shell("w1", "isobar agent --advertise 10.255.0.1:9000 >~/log 2>&1 & until isobar hosts; do sleep 0.05; done")
+        token = lab.json("invite", "--uses", "2")["token"]
+        for host in ("w2", "e1"):
+            lab.shell(host, f"isobar agent --join {token} >~/log 2>&1 &")
+        eventually(lambda: by_name(lab.json("hosts"), "gateways").get("e1") == ["w1"])
+        assert [lab.json("probe", *pair)["via"] for pair in (("e1", "w1"), ("w2", "e1"), ("e1", "w2"))] == [None, "w1", "w1"]
