@@ -74,8 +74,9 @@ def test_a_dead_mount_blocks_neither_answers_nor_the_end(tmp_path):
         pytest.skip("this account cannot mount a FUSE file system")
     (home.path / "settings.toml").write_text(f'[disks]\nnfs = "{dead}"\n'
                                              f'[metrics]\nstuck = {{ run = ["ls", "{dead}"], timeout = "1h" }}\n')
+    # The leak checker waits at exit to stop every thread, which one in a dead mount never does.
     home.agent = subprocess.Popen([*prefix, ISOBAR, "agent", "--listen", "127.0.0.1:0"],
-                                  env={**os.environ, "ISOBAR_HOME": str(home.path)})
+                                  env={**os.environ, "ISOBAR_HOME": str(home.path), "ASAN_OPTIONS": "detect_leaks=0"})
     try:
         eventually(lambda: own_entry(home))
         eventually(lambda: len(home.json("history", "memory_free_bytes")["points"]) > 2)
