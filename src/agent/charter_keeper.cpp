@@ -73,7 +73,7 @@ void CharterKeeper::enact(const Signed& fresh) {
 }
 
 void CharterKeeper::screen(std::vector<gossip::SharedNotice>& notices) {
-  std::map<std::string, gossip::SharedNotice> accepted;
+  std::set<std::string> accepted;
   for (const gossip::SharedNotice& notice : std::exchange(notices, {})) {
     if (!core_.node.view().is_new(*notice) || accepted.contains(notice->key)) continue;
     try {
@@ -81,7 +81,8 @@ void CharterKeeper::screen(std::vector<gossip::SharedNotice>& notices) {
       wire::expect(fresh.notice->key == notice->key && fresh.notice->version == notice->version);
       check(fresh);
       enact(fresh);
-      notices.push_back(accepted[notice->key] = notice);
+      accepted.insert(notice->key);
+      notices.push_back(notice);
     } catch (const Error& error) {
       os::log(error.within("ignored a decree").cause());
     }
@@ -114,15 +115,16 @@ Task<> CharterKeeper::serve(Stream& stream, const wire::Request& request, bool i
   core_.node_changed.announce();
 
   wire::Reply reply;
+  wire::Unreached& unreached = *reply.mutable_unreached();
   std::vector<Task<>> parts;
   parts.push_back(core_.in_store([](store::Tables&) {}));
-  for (const directory::Host& host :
-       is_urgent&& is_from_user ? core_.hosts() : std::vector<directory::Host>{}) {
-    if (host.state != directory::State::left && host.record->id != core_.self().id)
-      parts.push_back(hand_to(host, request, *reply.mutable_unreached()));
+  if (is_urgent && is_from_user) {
+    for (const directory::Host& host : core_.hosts()) {
+      if (host.state != directory::State::left && host.record->id != core_.self().id)
+        parts.push_back(hand_to(host, request, unreached));
+    }
   }
   co_await core_.loop.all(std::move(parts));
-  reply.mutable_unreached();
   wire::post(stream, reply);
 }
 

@@ -157,10 +157,10 @@ class Installer {
     const std::string flags = fmt::format("{}", fmt::join(wire::texts_of(order.flags()), "\n"));
     const bool has_new_flags =
         !flags.empty() && (!fs::exists(flags_file) || os::read_file(flags_file) != flags);
-    if (order.may_keep_running() && !order.has_welcome() && !has_new_flags &&
-        old.filename() == program_.filename() && agent_process())
-      return false;
     const bool was_running = agent_process().has_value();
+    if (order.may_keep_running() && !order.has_welcome() && !has_new_flags &&
+        old.filename() == program_.filename() && was_running)
+      return false;
     stop();
     os::make_private_folder(home_.host_folder(name_));
     fs::remove(home_.program_link(name_));

@@ -49,20 +49,23 @@ Address Address::parse(std::string_view text, std::uint16_t default_port) {
               "write a numeric address with an optional port, such as 10.0.0.5:7447 or [::1]:7447"};
 }
 
+namespace {
+
+Address end_of(int socket, decltype(::getsockname)* ask, std::string_view action) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  check(ask(socket, reinterpret_cast<sockaddr*>(&storage), &size), action);
+  return {reinterpret_cast<sockaddr*>(&storage), size};
+}
+
+}  // namespace
+
 Address Address::of_socket(int socket) {
-  Address address;
-  address.size_ = sizeof address.storage_;
-  check(::getsockname(socket, reinterpret_cast<sockaddr*>(&address.storage_), &address.size_),
-        "get a socket's address");
-  return address;
+  return end_of(socket, ::getsockname, "get a socket's address");
 }
 
 Address Address::of_peer(int socket) {
-  Address address;
-  address.size_ = sizeof address.storage_;
-  check(::getpeername(socket, reinterpret_cast<sockaddr*>(&address.storage_), &address.size_),
-        "get a peer's address");
-  return address;
+  return end_of(socket, ::getpeername, "get a peer's address");
 }
 
 std::string Address::ip() const {
