@@ -16,5 +16,5 @@ if(ISOBAR_STATIC)
 endif()
 
 # The forecaster's inner loops are written to be vectorised.
-target_compile_options(isobar_forecast PRIVATE -fopenmp-simd -fno-trapping-math
-                       $<$<CONFIG:Release>:-O3>)
+target_compile_options(isobar_forecast PRIVATE
+                       "$<IF:$<CONFIG:Release>,-O3;-fopenmp-simd;-fno-trapping-math,-Wno-unknown-pragmas>")

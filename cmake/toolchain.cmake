@@ -11,11 +11,19 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-# Designated initialisers leave fields at their defaults on purpose, and g++ 12 reports
-# faults in std::string, in Asio's coroutine allocator and in batched files that are not there.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-restrict
-                    -Wno-mismatched-new-delete -Wno-subobject-linkage
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     -fstack-protector-strong -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12 reports faults in std::string, in Asio's coroutine allocator and in batched files that
+  # are not there.
+  add_compile_options(-Wno-restrict -Wno-mismatched-new-delete -Wno-subobject-linkage)
+else()
+  # This Asio does not know that clang has coroutines with libstdc++.
+  add_compile_definitions(ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE)
+  # libstdc++ 12 calls what it has itself deprecated, and ccache needs headers without a time.
+  add_compile_options(-Wno-deprecated-declarations "SHELL:-Xclang -fno-pch-timestamp")
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(-Wl,--gc-sections)
 if(ISOBAR_WERROR)

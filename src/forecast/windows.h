@@ -7,8 +7,9 @@
 #include <span>
 #include <vector>
 
-// Marks a hot loop, which is then also compiled for processors with wider vectors.
-#ifdef __x86_64__
+// Marks a hot loop, which is then also compiled for processors with wider vectors. clang 19
+// leaves out the templates that such a function uses.
+#if defined(__x86_64__) && !defined(__clang__)
 #define ISOBAR_VECTOR_LOOP [[gnu::target_clones("avx2", "default")]]
 #else
 #define ISOBAR_VECTOR_LOOP
