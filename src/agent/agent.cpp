@@ -183,6 +183,7 @@ class Agent {
       case Request::kProbe: return serve_probe(core_, maps_, stream, request.probe());
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());
       case Request::kSession: return participant_.serve(stream, request.session());
+      case Request::kWatch: break;
       case Request::KIND_NOT_SET: break;
     }
     throw wire::unreadable_message();
