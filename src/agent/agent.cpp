@@ -184,6 +184,8 @@ class Agent {
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());
       case Request::kSession: return participant_.serve(stream, request.session());
       case Request::kWatch: break;
+      case Request::kJobRequest:
+      case Request::kWork:
       case Request::KIND_NOT_SET: break;
     }
     throw wire::unreadable_message();

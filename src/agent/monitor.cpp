@@ -33,7 +33,7 @@ Monitor::Monitor(Core& core, const probes::Responder& responder, const client::H
 void Monitor::sample() {
   journal_.time = std::chrono::round<std::chrono::milliseconds>(os::wall_now());
   try {
-    status_ = sensors_->read(os::now(), responder_.is_in_session(), journal_);
+    booking_.on_sensed(sensors_->read(os::now(), responder_.is_in_session(), journal_), os::now());
   } catch (const std::exception& failure) {  // As when no thread can be had.
     os::log(failure.what());
   }
@@ -42,8 +42,8 @@ void Monitor::sample() {
 }
 
 void Monitor::report() {
-  status_.running = core_.running;
-  core_.report(status_);
+  booking_.on_running(core_.running, os::now());
+  core_.report(booking_.forecast());
 }
 
 void Monitor::flush() {

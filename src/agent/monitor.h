@@ -2,6 +2,7 @@
 
 #include "agent/core.h"
 #include "client/home.h"
+#include "placement/booking.h"
 #include "probes/responder.h"
 #include "sensors/host_sensors.h"
 
@@ -26,7 +27,7 @@ class Monitor {
   const probes::Responder& responder_;
   std::unique_ptr<sensors::HostSensors> sensors_;
   sensors::Journal journal_;
-  directory::Status status_;
+  placement::Booking booking_;
   std::weak_ptr<const void> unstored_;  // The samples that the store still has to write.
 };
 

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -103,14 +104,23 @@ Error launch_failure(const std::string& program, int error) {
               : "pass each word separately, or use sh -c for a shell command"};
 }
 
-siginfo_t wait_for(pid_t pid, int options) {
-  siginfo_t info{};
-  while (::waitid(P_PID, pid, &info, WEXITED | options) < 0 && errno == EINTR) {
-  }
-  return info;
-}
+Seconds time_of(const timeval& time) { return 1s * time.tv_sec + 1us * time.tv_usec; }
 
 }  // namespace
+
+std::optional<ExitStatus> wait_for_child(pid_t pid, int options) {
+  siginfo_t info{};
+  rusage usage{};
+  // The library's waitid() does not give the usage.
+  while (::syscall(SYS_waitid, P_PID, pid, &info, WEXITED | options, &usage) < 0 &&
+         errno == EINTR) {
+  }
+  if (info.si_pid == 0) return std::nullopt;
+  ExitStatus status{.cpu_time = time_of(usage.ru_utime) + time_of(usage.ru_stime),
+                    .peak_memory = {static_cast<std::uint64_t>(usage.ru_maxrss) << 10}};
+  (info.si_code == CLD_EXITED ? status.code : status.signal) = info.si_status;
+  return status;
+}
 
 Process::Process(const Launch& launch) : Process{launch, os::Fd{}} {}
 
@@ -154,18 +164,14 @@ Process::~Process() {
     signal(SIGKILL);
     ::kill(pid_, SIGKILL);  // It may not have a session yet.
   }
-  wait_for(pid_, 0);
+  wait_for_child(pid_, 0);
 }
 
 void Process::signal(int number) const { ::kill(own_session_ ? -pid_ : pid_, number); }
 
-bool Process::has_ended() const { return wait_for(pid_, WNOWAIT | WNOHANG).si_pid != 0; }
+bool Process::has_ended() const { return wait_for_child(pid_, WNOWAIT | WNOHANG).has_value(); }
 
-ExitStatus Process::wait() const {
-  const siginfo_t info = wait_for(pid_, WNOWAIT);
-  return info.si_code == CLD_EXITED ? ExitStatus{.code = info.si_status}
-                                    : ExitStatus{.signal = info.si_status};
-}
+ExitStatus Process::wait() const { return wait_for_child(pid_, WNOWAIT).value_or(ExitStatus{}); }
 
 void replace_process(std::vector<std::string> words) {
   ::execvp(words.front().c_str(), pointers(words).data());

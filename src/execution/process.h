@@ -30,6 +30,8 @@ struct Launch {
 struct ExitStatus {
   int code = 0;
   int signal = 0;
+  Seconds cpu_time{};  ///< With that of the children that it waited for.
+  Bytes peak_memory;   ///< Resident, of the largest of them. At least what its parent had.
 
   int as_shell_would() const { return signal != 0 ? 128 + signal : code; }
 };
@@ -58,6 +60,9 @@ class Process {
   bool own_session_;
   bool is_detached_;
 };
+
+/// Waits as waitid() does. None if it has not ended.
+std::optional<ExitStatus> wait_for_child(pid_t pid, int options);
 
 /// Throws as Process does.
 void check_started(const Launch& launch, int verdict);

@@ -18,7 +18,7 @@ TEST(BestHost, PrefersAFreeSlotThenAFreeCoreThenMoreOfThem) {
   std::vector hosts{
       host("dead", {.cpus = 64, .cpu_available = 1, .idle_cpus = 64}, directory::State::dead),
       host("full", {.cpus = 2, .cpu_available = 1, .idle_cpus = 2, .running = 2}),
-      host("loaded", {.cpus = 32, .cpu_available = 0.5})};
+      host("loaded", {.cpus = 32, .cpu_available = 0.6})};
   const auto best = [&](const char* name = "owner", const char* where = "") {
     const access::Identity user{
         .role = access::Role::user, .name = name, .rights = {access::Right::run}};

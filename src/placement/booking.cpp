@@ -1,0 +1,54 @@
+#include "placement/booking.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace isobar::placement {
+namespace {
+
+constexpr double negligible_tasks = 0.05;
+
+}  // namespace
+
+directory::Status with_tasks(directory::Status status, double change) {
+  if (std::abs(change) < negligible_tasks || status.cpu_available <= 0) return status;
+  const double cores = status.cpu_limit > 0 ? status.cpu_limit : status.cpus;
+  const auto share_beside = [&](double rivals) {
+    return std::min(1.0, cores / (1 + std::max(0.0, rivals)));
+  };
+  const double rivals =
+      status.idle_cpus >= 1 ? cores - status.idle_cpus : cores / status.cpu_available - 1;
+  status.cpu_available =
+      std::min(1.0, status.cpu_available * share_beside(rivals + change) / share_beside(rivals));
+  status.idle_cpus = std::clamp(change > 0 ? status.idle_cpus - change : cores - rivals - change,
+                                0.0, change > 0 ? status.idle_cpus : cores);
+  return status;
+}
+
+void Booking::on_running(std::uint32_t tasks, Instant now) {
+  task_time_ += (now - std::exchange(counted_until_, now)) * std::exchange(running_, tasks);
+}
+
+void Booking::on_sensed(directory::Status status, Instant now) {
+  on_running(running_, now);
+  const Seconds span = std::max<Seconds>(now - std::exchange(sensed_at_, now), 1ms);
+  running_when_sensed_ = std::exchange(task_time_, {}) / span;
+  sensed_ = std::move(status);
+  if (running_when_sensed_ < negligible_tasks) unbooked_ = sensed_;
+}
+
+directory::Status Booking::forecast() const {
+  const double change = running_ - running_when_sensed_;
+  directory::Status status = with_tasks(sensed_, change);
+  if (change < 0) {
+    // A task that only slept leaves nothing free.
+    status.cpu_available =
+        std::min(status.cpu_available, std::max(sensed_.cpu_available, unbooked_.cpu_available));
+    status.idle_cpus = std::min(status.idle_cpus, std::max(sensed_.idle_cpus, unbooked_.idle_cpus));
+  }
+  status.running = running_;
+  return status;
+}
+
+}  // namespace isobar::placement

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "directory/status.h"
+
+namespace isobar::placement {
+
+/// The host's status if `change` more tasks ran there, each wanting a core. It may be negative.
+directory::Status with_tasks(directory::Status status, double change);
+
+/// Virtual booking. Sensors tell of the last second, so a host corrects them for the tasks that
+/// have started or ended since, and a burst of placements sees each of its own.
+class Booking {
+ public:
+  void on_running(std::uint32_t tasks, Instant now);
+  void on_sensed(directory::Status status, Instant now);
+  directory::Status forecast() const;
+
+ private:
+  directory::Status sensed_;
+  directory::Status unbooked_;  // The last reading that no task of ours had a part in.
+  std::uint32_t running_ = 0;
+  double running_when_sensed_ = 0;  // The mean, over the time that the reading covers.
+  Seconds task_time_{};
+  Instant counted_until_;
+  Instant sensed_at_;
+};
+
+}  // namespace isobar::placement
