@@ -7,11 +7,16 @@ target_precompile_headers(isobar_pch PRIVATE ${common_headers})
 add_library(isobar_pch_asio OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_precompile_headers(isobar_pch_asio PRIVATE ${common_headers} transport/asio.h)
 
-# isobar_folder(NAME [ASIO] [USES folder...] [LIBRARIES target...]) builds src/NAME.
+# What `isobar` shares with its sibling programs.
+set(front_files cli/grammar.cpp cli/program.cpp cli/terminal.cpp)
+
+# isobar_folder(NAME [ASIO] [FILES file...] [USES folder...] [LIBRARIES target...]) builds src/NAME,
+# or else those files.
 function(isobar_folder name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ASIO" "" "USES;LIBRARIES")
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ASIO" "" "FILES;USES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.cpp)
+  list(REMOVE_ITEM sources ${name}/main.cpp ${front_files})
+  list(APPEND sources ${arg_FILES})
   list(TRANSFORM arg_USES PREPEND isobar_)
   add_library(isobar_${name} STATIC ${sources})
   target_include_directories(isobar_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -51,7 +56,8 @@ isobar_folder(client ASIO USES broadcast placement transfer wire)
 isobar_folder(deploy ASIO USES agent formats LIBRARIES ZLIB::ZLIB)
 
 isobar_folder(lab USES client execution)
-isobar_folder(cli USES agent client deploy formats lab LIBRARIES CLI11::CLI11)
+isobar_folder(front FILES ${front_files} USES formats LIBRARIES CLI11::CLI11)
+isobar_folder(cli USES agent client deploy front lab)
 set_property(SOURCE cli/grammar.cpp PROPERTY COMPILE_DEFINITIONS ISOBAR_VERSION="${PROJECT_VERSION}")
 
 add_executable(isobar cli/main.cpp)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/grammar.h"
+#include "cli/program.h"
 
 // Each adds its commands to the program.
 namespace isobar::cli {
@@ -19,8 +19,5 @@ void add_map_commands(Command program);
 void add_copy_command(Command program);
 void add_run_command(Command program);
 void add_lab_commands(Command program);
-
-/// What `run` returns when the failure is Isobar's own, as ssh does.
-inline constexpr int run_failed = 255;
 
 }  // namespace isobar::cli
