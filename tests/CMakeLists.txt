@@ -2,7 +2,6 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 # The system's Python is the one that has the system's pytest.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
-find_library(SIMGRID_LIBRARY simgrid REQUIRED)
 
 # The linter looks for its settings beside the batch files.
 configure_file(.clang-tidy .clang-tidy COPYONLY)
@@ -10,7 +9,7 @@ configure_file(.clang-tidy .clang-tidy COPYONLY)
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(isobar_test_support STATIC ${support})
 target_include_directories(isobar_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(isobar_test_support PUBLIC isobar_gossip isobar_mapper)
+target_link_libraries(isobar_test_support PUBLIC isobar_sim)
 target_precompile_headers(isobar_test_support REUSE_FROM isobar_pch)
 
 file(GLOB units CONFIGURE_DEPENDS */*_test.cpp)

@@ -4,6 +4,7 @@
 
 #include "client/keyring.h"
 #include "gossip/decreed.h"
+#include "gossip/places.h"
 #include "wire/directory.h"
 
 namespace isobar::agent {

@@ -5,7 +5,6 @@
 // Once a refresh the leaves report, each head passes that on when all its children have, and the
 // root answers. That answer runs down at once, and sets each host's clock for the next wave.
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <set>
 
@@ -14,9 +13,17 @@
 namespace isobar::gossip {
 namespace {
 
-/// A host that others cannot dial makes a poor head.
-bool outranks(const Member* a, const Member* b) {
-  return std::pair{!a->record->gateways.empty(), a} < std::pair{!b->record->gateways.empty(), b};
+using Branch = std::span<const Member>;
+
+/// The first live host that others can dial, or else the first live one. Null if none lives.
+const Member* head_of(Branch branch, const Member* own) {
+  const Member* head = nullptr;
+  for (const Member& member : branch) {
+    if (!member.is_alive && &member != own) continue;
+    if (member.record->gateways.empty()) return &member;
+    if (head == nullptr) head = &member;
+  }
+  return head;
 }
 
 class Adaptive final : public Policy {
@@ -26,22 +33,24 @@ class Adaptive final : public Policy {
   void on_members(std::span<const Member> members, std::size_t self, Instant now) override {
     if (due_ == Instant::max()) due_ = now + refresh_;
     const Member* const own = &members[self];
-    std::vector<const Member*> branch;
-    for (const Member& member : members) {
-      if (member.is_alive || &member == own) branch.push_back(&member);
-    }
+    Branch branch = members;
     parent_.reset();
     children_.clear();
     depth_ = 0;
     for (std::size_t digit = 0; branch.size() > 1 && digit < own->place.size(); ++digit) {
-      const Member* const head = std::ranges::min(branch, outranks);
-      std::map<char, std::vector<const Member*>> parts;
-      for (const Member* member : branch) parts[member->place[digit]].push_back(member);
-      branch = std::move(parts.extract(own->place[digit]).mapped());
-      if (head == own) {
-        for (const auto& [key, part] : parts)
-          children_.insert(std::ranges::min(part, outranks)->index);
-      } else if (parent_ != head->index) {
+      const Member* const head = head_of(branch, own);
+      const auto digit_of = [digit](const Member& member) { return member.place[digit]; };
+      for (Branch rest = branch; !rest.empty();) {
+        const char key = digit_of(rest.front());
+        const Branch part{rest.begin(), std::ranges::upper_bound(rest, key, {}, digit_of)};
+        rest = rest.subspan(part.size());
+        if (key == digit_of(*own)) {
+          branch = part;
+        } else if (const Member* child = head == own ? head_of(part, own) : nullptr) {
+          children_.insert(child->index);
+        }
+      }
+      if (head != own && parent_ != head->index) {
         parent_ = head->index;
         ++depth_;
       }

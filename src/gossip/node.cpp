@@ -17,6 +17,18 @@ constexpr Seconds timer_slack = 50ms;
 constexpr Seconds prompt_delay = 100ms;        // Changes of load that come together leave together.
 constexpr Seconds status_gap_per_host = 10ms;  // So that each host hears at most 100 a second.
 
+// Regrouping and passing news on each take time in proportion to the grid. So in a large one the
+// first change is acted on at once, and those that follow it in batches.
+constexpr std::size_t small_grid = 100;
+constexpr Seconds batch_gap_per_host = 250us;
+constexpr Seconds longest_batch_gap = 1s;
+
+View view_of_one(const HostRecord& record, Seconds expiry) {
+  View view{std::make_shared<Roster>(), expiry};
+  view.add(record.id);
+  return view;
+}
+
 bool has_drifted(const directory::Status& a, const directory::Status& b) {
   return !std::ranges::equal(describe(a), describe(b), [](const auto& x, const auto& y) {
     return std::abs(x.second - y.second) <= 0.02 * std::max(x.second, y.second);
@@ -25,17 +37,22 @@ bool has_drifted(const directory::Status& a, const directory::Status& b) {
 
 }  // namespace
 
-Node::Node(HostRecord self, Instant now, Seed seed, const Settings& settings,
-           std::shared_ptr<Roster> roster)
+Node::Node(HostRecord self, Instant now, Seed seed, const Settings& settings)
+    : Node{view_of_one(self, settings.expiry), 0, now, seed, settings} {
+  status_ = self.status;
+  publish(std::move(self), Detail::whole, now);
+}
+
+Node::Node(View known, HostIndex self, Instant now, Seed seed, const Settings& settings)
     : settings_{settings},
       random_{seed},
-      view_{std::move(roster), settings.expiry},
-      self_{view_.add(self.id).value_or(0)},
+      view_{std::move(known)},
+      self_{self},
       policy_{make_policy(settings, seed)},
-      status_{self.status},
       next_beat_{now},
       last_awake_{now} {
-  publish(std::move(self), Detail::whole, now);
+  if (view_[self_].record) status_ = view_[self_].record->status;
+  view_[self_].written = now;
 }
 
 void Node::configure(const Settings& settings) {
@@ -48,16 +65,16 @@ void Node::configure(const Settings& settings) {
 }
 
 void Node::on_places(std::shared_ptr<const Places> places) {
-  places_ = std::move(places);
+  view_.roster().set_places(std::move(places));
   needs_regrouping_ = true;
 }
 
 void Node::publish(HostRecord record, Detail changed, Instant now) {
   ++(changed == Detail::whole ? record.revision : record.sequence);
   record.status = status_;
-  view_[self_].record = std::make_shared<const HostRecord>(std::move(record));
+  view_.put(self_, RecordRef{std::make_shared<const HostRecord>(std::move(record))}, changed,
+            self_);
   view_[self_].written = now;
-  view_.mark(self_, changed, self_);
   if (changed != Detail::whole) return;
   changed_.insert(self_);
   needs_regrouping_ = has_urgent_news_ = true;
@@ -95,6 +112,7 @@ void Node::post(const SharedNotice& notice) {
 
 void Node::leave(Instant now) {
   view_[self_].state = State::left;
+  next_urgent_news_ = now;
   publish(self(), Detail::whole, now);
   // With no neighbours to pass it on, one host is better than none.
   if (!policy_->keeps_neighbours()) obey(policy_->on_timeout(now), now);
@@ -128,7 +146,7 @@ void Node::on_link_lost(const HostId& peer, Instant now) {
 }
 
 Instant Node::deadline() const {
-  Instant first = std::min({policy_->deadline(), watch_.deadline(), prompt_at_});
+  Instant first = std::min({policy_->deadline(), watch_.deadline(), prompt_at_, held_until_});
   if (policy_->keeps_neighbours() || !lost_.empty()) first = std::min(first, next_beat_);
   for (const auto& [host, time] : condemned_) first = std::min(first, time);
   return first;
@@ -145,10 +163,12 @@ void Node::notice_stall(Instant now) {
 
 void Node::on_timeout(Instant now) {
   notice_stall(now);
+  held_until_ = Instant::max();
   regroup(now);
   if (now >= next_beat_) beat(now);
   act_on(watch_.on_timeout(now), now);
-  for (const auto& [host, time] : std::map{condemned_}) {
+  for (auto next = condemned_.begin(); next != condemned_.end();) {
+    const auto [host, time] = *next++;
     if (now >= time) set_state(host, State::dead, now);
   }
   if (now >= policy_->deadline()) obey(policy_->on_timeout(now), now);
@@ -198,19 +218,31 @@ void Node::act_on(const Watch::Verdicts& verdicts, Instant now) {
   }
 }
 
+bool Node::take_turn(Instant& next_turn, Instant now) {
+  if (now < next_turn) {
+    held_until_ = std::min(held_until_, next_turn);
+    return false;
+  }
+  const std::size_t crowd = view_.size() - std::min(view_.size(), small_grid);
+  next_turn = now + std::min<Seconds>(batch_gap_per_host * crowd, longest_batch_gap);
+  return true;
+}
+
 void Node::regroup(Instant now) {
-  if (!std::exchange(needs_regrouping_, false)) return;
+  if (!needs_regrouping_ || !take_turn(next_regrouping_, now)) return;
+  needs_regrouping_ = false;
   std::vector<Member> members;
+  members.reserve(view_.size());
   lost_.clear();
-  for (HostIndex host = 0; host < view_.size(); ++host) {
-    const Entry& entry = view_[host];
-    if (!entry.record || (entry.state == State::left && host != self_)) continue;
-    if (entry.state == State::dead || entry.described == 0) lost_.push_back(host);
-    members.push_back(place_member(host, *entry.record, *places_));
-    members.back().is_alive = entry.state == State::alive;
+  for (const Member& seat : view_.roster().by_place()) {
+    const Entry& entry = view_[seat.index];
+    if (!entry.record || (entry.state == State::left && seat.index != self_)) continue;
+    if (entry.state == State::dead || entry.described == 0) lost_.push_back(seat.index);
+    Member& member = members.emplace_back(seat);
+    member.record = &*entry.record;
+    member.is_alive = entry.state == State::alive;
   }
   live_count_ = members.size() - lost_.size();
-  std::ranges::sort(members, {}, &Member::place);
   const std::size_t self = std::ranges::find(members, self_, &Member::index) - members.begin();
   policy_->on_members(members, self, now);
 
@@ -231,7 +263,8 @@ void Node::regroup(Instant now) {
 std::vector<Outgoing> Node::poll_outgoing(Instant now) {
   notice_stall(now);
   regroup(now);
-  if (std::exchange(has_urgent_news_, false)) {
+  if (has_urgent_news_ && take_turn(next_urgent_news_, now)) {
+    has_urgent_news_ = false;
     for (const HostIndex neighbour : neighbours_) drafts_[neighbour].has_news = true;
   }
   std::vector<Outgoing> outgoing;
@@ -246,7 +279,9 @@ std::vector<Outgoing> Node::poll_outgoing(Instant now) {
       message.wants_everything |= !peer.has_told_us && policy_->keeps_neighbours();
       peer.told = view_.stamp();
     } else if (!peer.knows_us) {
-      message.news.push_back({view_.host(self_, now)});
+      const Entry& own = view_[self_];
+      message.news.push_back(
+          {own.record, now - own.written, static_cast<std::uint16_t>(self_), own.state});
     }
     if (draft.may_be_dropped && message.news.empty() && message.notices.empty()) continue;
     peer.knows_us = true;

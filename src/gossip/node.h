@@ -6,7 +6,6 @@
 #include <set>
 #include <vector>
 
-#include "gossip/places.h"
 #include "gossip/pulse.h"
 #include "gossip/view.h"
 #include "gossip/watch.h"
@@ -19,8 +18,9 @@ namespace isobar::gossip {
 /// have been dropped. After any input it sends poll_outgoing() and sleeps until deadline().
 class Node {
  public:
-  Node(directory::HostRecord self, Instant now, Seed seed, const Settings& settings = {},
-       std::shared_ptr<Roster> roster = std::make_shared<Roster>());
+  Node(directory::HostRecord self, Instant now, Seed seed, const Settings& settings = {});
+  /// A host of a grid that formed long ago, as in a simulation. `known` has its own record too.
+  Node(View known, HostIndex self, Instant now, Seed seed, const Settings& settings);
 
   /// Throws Error, and changes nothing, if the settings make no sense.
   void configure(const Settings& settings);
@@ -71,14 +71,17 @@ class Node {
   void publish(directory::HostRecord record, Detail changed, Instant now);
   void renew(Instant now);
   /// False if it was not news.
-  bool merge(const directory::Host& news, HostIndex source, Instant now);
+  bool merge(const News& news, Instant written, HostIndex source, Instant now);
+  void freshen(HostIndex host, Instant written, HostIndex source);
   void judge(HostIndex host, directory::State said, HostIndex source, Instant now);
-  void deny(const directory::Host& news, Instant now);
+  void deny(const News& news, Instant now);
   void set_state(HostIndex host, directory::State state, Instant now);
   void answer_inquiries(HostIndex from, const Message& message, Instant now);
   void act_on(const Watch::Verdicts& verdicts, Instant now);
   void notice_stall(Instant now);
   void beat(Instant now);
+  /// False, with a timer set, if it is too soon. Otherwise moves `next_turn` on.
+  bool take_turn(Instant& next_turn, Instant now);
   void regroup(Instant now);
   void obey(const std::vector<Send>& sends, Instant now);
   void hurry(Instant now);
@@ -90,7 +93,6 @@ class Node {
   View view_;
   HostIndex self_;
   std::unique_ptr<Policy> policy_;
-  std::shared_ptr<const Places> places_ = std::make_shared<Places>();
   Watch watch_;
   Pulse pulse_;
   directory::Status status_;
@@ -106,6 +108,9 @@ class Node {
   Instant next_beat_;
   Instant last_awake_;
   Instant prompt_at_ = Instant::max();
+  Instant next_regrouping_;
+  Instant next_urgent_news_;
+  Instant held_until_ = Instant::max();
   bool needs_regrouping_ = true;
   bool has_urgent_news_ = false;
 };

@@ -15,12 +15,22 @@ constexpr std::size_t first_greetings = 3;
 // denials can go round.
 constexpr Seconds time_to_deny_rumour = 5s;
 
+/// Whether it is plain, with no search and no look at the record, that only the age may be news.
+bool only_renews(const News& news, const View& view) {
+  if (news.hint >= view.size()) return false;
+  const Entry& entry = view[news.hint];
+  return entry.record == news.record && entry.described != 0 && news.state <= entry.state &&
+         !entry.is_expelled;
+}
+
 }  // namespace
 
 void Node::remember(const Host& host, Instant now) {
   const std::optional<HostIndex> index = view_.add(host.record->id);
   if (!index || view_[*index].record) return;
-  view_[*index] = {.record = host.record, .written = now - host.age, .state = host.state};
+  view_.roster().describe(*index, *host.record);
+  view_[*index] = {
+      .record = RecordRef{host.record}, .written = now - host.age, .state = host.state};
   needs_regrouping_ = true;
   if (!host.may_answer()) return;
   view_[*index].state = State::suspect;
@@ -42,12 +52,25 @@ void Node::expel(const HostId& id) {
   needs_regrouping_ = true;
 }
 
+inline void Node::freshen(HostIndex host, Instant written, HostIndex source) {
+  Entry& entry = view_[host];
+  // Agents do not count time in transit, so a copy that comes back looks a little fresher than it
+  // is.
+  if (written - entry.written > settings_.refresh / 4) view_.mark(host, Detail::renewal, source);
+  entry.written = std::max(entry.written, written);
+}
+
 void Node::on_message(const HostId& from, const Message& message, Instant now) {
   notice_stall(now);
   const std::optional<HostIndex> sender = view_.add(from);
   if (!sender || sender == self_ || view_[*sender].is_expelled) return;
+  const Instant sent = now - message.transit;
   for (const News& news : message.news) {
-    if (merge(news.host, *sender, now) && message.is_prompt) hurry(now);
+    if (news.hint != self_ && only_renews(news, view_)) {
+      freshen(news.hint, sent - news.age, *sender);
+    } else if (merge(news, sent - news.age, *sender, now) && message.is_prompt) {
+      hurry(now);
+    }
   }
   for (const SharedNotice& notice : message.notices)
     has_urgent_news_ = view_.put(notice, *sender) || has_urgent_news_;
@@ -89,7 +112,7 @@ void Node::answer_inquiries(HostIndex from, const Message& message, Instant now)
   }
 }
 
-bool Node::merge(const Host& news, HostIndex source, Instant now) {
+bool Node::merge(const News& news, Instant written, HostIndex source, Instant now) {
   const std::optional<HostIndex> host = view_.add(news.record->id);
   if (host == self_) deny(news, now);
   if (!host || host == self_ || view_[*host].is_expelled) return false;
@@ -99,20 +122,16 @@ bool Node::merge(const Host& news, HostIndex source, Instant now) {
   const bool is_first_word =
       entry.described == 0 || news.record->incarnation > entry.record->incarnation;
   const bool is_newer = is_first_word || news.record->version() > entry.record->version();
-  const Instant written = now - news.age;
   if (is_newer) {
     const bool is_described = is_first_word || news.record->revision != entry.record->revision;
-    entry.record = news.record;
     entry.written = written;
-    view_.mark(*host, is_described ? Detail::whole : Detail::status, source);
+    view_.put(*host, news.record, is_described ? Detail::whole : Detail::status, source);
     if (is_described) {
       changed_.insert(*host);
       needs_regrouping_ = has_urgent_news_ = true;
     }
-  } else if (news.record->version() == entry.record->version() && written > entry.written) {
-    // Time in transit is not counted, so a copy that comes back looks a little fresher than it is.
-    if (written - entry.written > settings_.refresh / 4) view_.mark(*host, Detail::renewal, source);
-    entry.written = written;
+  } else if (news.record->version() == entry.record->version()) {
+    freshen(*host, written, source);
   }
   if (is_first_word) {
     set_state(*host, news.state, now);
@@ -148,7 +167,7 @@ void Node::set_state(HostIndex host, State state, Instant now) {
   needs_regrouping_ = true;
 }
 
-void Node::deny(const Host& news, Instant now) {
+void Node::deny(const News& news, Instant now) {
   const bool is_accused =
       news.state != State::alive && news.record->incarnation == self().incarnation;
   if (view_[self_].state == State::left) return;

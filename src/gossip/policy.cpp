@@ -12,15 +12,19 @@ namespace {
 
 constexpr Seconds shortest_refresh = 100ms;
 
-const std::map<std::string, std::unique_ptr<Policy> (*)(const Settings&, Seed)>& makers() {
-  static const std::remove_cvref_t<decltype(makers())> table{{"adaptive", make_adaptive},
-                                                             {"hierarchical", make_hierarchical},
-                                                             {"random", make_random},
-                                                             {"super-peer", make_super_peer}};
+std::map<std::string, PolicyMaker>& makers() {
+  static std::map<std::string, PolicyMaker> table{{"adaptive", make_adaptive},
+                                                  {"hierarchical", make_hierarchical},
+                                                  {"random", make_random},
+                                                  {"super-peer", make_super_peer}};
   return table;
 }
 
 }  // namespace
+
+PolicyRegistration::PolicyRegistration(const char* name, PolicyMaker maker) noexcept {
+  makers()[name] = maker;
+}
 
 std::vector<std::string> policy_names() {
   std::vector<std::string> names;

@@ -24,14 +24,14 @@ struct Settings {
 /// A host that has not left, as a policy sees it.
 struct Member {
   HostIndex index = 0;
-  const directory::HostRecord* record = nullptr;
   bool is_alive = true;
+  const directory::HostRecord* record = nullptr;
   /// Its site, and then its id, in octal digits. The more of it two hosts share, the nearer they
   /// are.
-  std::string place;
+  std::string_view place;
   std::size_t site_digits = 0;
 
-  std::string_view site() const { return std::string_view{place}.substr(0, site_digits); }
+  std::string_view site() const { return place.substr(0, site_digits); }
 };
 
 /// An order to send a host what this one knows.
@@ -45,8 +45,8 @@ class Policy {
  public:
   virtual ~Policy() = default;
 
-  /// Called first, and after each change. Members are sorted by place; `self` is a place among
-  /// them.
+  /// Called first, and after each change. Members are sorted by place, and valid only during the
+  /// call. `self` is a position among them.
   virtual void on_members(std::span<const Member> members, std::size_t self, Instant now) = 0;
   virtual Instant deadline() const = 0;
   virtual std::vector<Send> on_timeout(Instant now) = 0;
@@ -63,6 +63,13 @@ std::unique_ptr<Policy> make_adaptive(const Settings& settings, Seed seed);
 std::unique_ptr<Policy> make_hierarchical(const Settings& settings, Seed seed);
 std::unique_ptr<Policy> make_super_peer(const Settings& settings, Seed seed);
 std::unique_ptr<Policy> make_random(const Settings& settings, Seed seed);
+
+using PolicyMaker = std::unique_ptr<Policy> (*)(const Settings&, Seed);
+
+/// A user's file defines one of these, to add its policy to the programs that it is linked into.
+struct PolicyRegistration {
+  PolicyRegistration(const char* name, PolicyMaker maker) noexcept;
+};
 
 std::vector<std::string> policy_names();
 /// Throws Error if there is no such policy, or the times make no sense.

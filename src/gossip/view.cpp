@@ -6,16 +6,6 @@ namespace isobar::gossip {
 
 using directory::State;
 
-std::optional<HostIndex> Roster::find(const HostId& id) const {
-  const auto found = indexes_.find(id);
-  return found == indexes_.end() ? std::nullopt : std::optional{found->second};
-}
-
-std::optional<HostIndex> Roster::add(const HostId& id) {
-  if (indexes_.size() >= most_hosts) return find(id);
-  return indexes_.try_emplace(id, indexes_.size()).first->second;
-}
-
 std::optional<HostIndex> View::find(const HostId& id) const {
   const std::optional<HostIndex> host = roster_->find(id);
   return host && *host < size() && entries_[*host].record ? host : std::nullopt;
@@ -31,27 +21,27 @@ directory::Host View::host(HostIndex host, Instant now) const {
   const Entry& entry = entries_[host];
   const Seconds age = now - entry.written;
   const bool has_expired = age > expiry_ && entry.described != 0;
-  return {entry.record, std::max(entry.state, has_expired ? State::dead : State::alive), age};
+  return {entry.record.shared(), std::max(entry.state, has_expired ? State::dead : State::alive),
+          age};
 }
 
 double View::information_rate(Instant now) const {
   double known = 0;
   double total = 0;
-  for (const Entry& entry : entries_) {
+  for (HostIndex host = 0; host < size(); ++host) {
+    const Entry& entry = entries_[host];
     if (!entry.record || entry.state > State::suspect) continue;
     const double resources = std::max(1U, entry.record->status.cpus);
-    known += resources * std::max(0.0, 1 - (now - entry.written) / expiry_);
+    known += resources * freshness(host, now);
     total += resources;
   }
   return total > 0 ? known / total : 0;
 }
 
-void View::mark(HostIndex host, Detail changed, HostIndex source) {
-  Entry& entry = entries_[host];
-  entry.source = static_cast<std::uint16_t>(source);
-  entry.renewed = ++stamp_;
-  if (changed >= Detail::status) entry.sensed = stamp_;
-  if (changed == Detail::whole) entry.described = stamp_;
+void View::put(HostIndex host, RecordRef record, Detail changed, HostIndex source) {
+  if (changed == Detail::whole) roster_->describe(host, *record);
+  entries_[host].record = std::move(record);
+  mark(host, changed, source);
 }
 
 bool View::is_new(const Notice& notice) const {
@@ -76,15 +66,19 @@ std::vector<SharedNotice> View::notices() const {
 }
 
 void View::add_news(Message& message, HostIndex peer, Stamp told, Instant now) const {
-  for (HostIndex index = 0; index < size(); ++index) {
-    const Entry& entry = entries_[index];
-    if (entry.described == 0 || entry.renewed <= told || entry.is_expelled) continue;
-    if (entry.source == peer && told != 0) continue;
-    directory::Host seen = host(index, now);
-    if (seen.state != entry.state) continue;  // It has expired.
-    if (entry.is_rumoured_dead) seen.state = State::dead;
+  constexpr std::size_t many = 64;  // A message that has more is likely to have most.
+  std::vector<News>& news = message.news;
+  const Seconds expiry = expiry_;
+  for (std::uint32_t next = 0; const Entry& entry : entries_) {
+    const auto index = static_cast<std::uint16_t>(next++);
+    if (entry.renewed <= told || (entry.source == peer && told != 0)) continue;
+    if (entry.described == 0 || entry.is_expelled) continue;
+    const Seconds age = now - entry.written;
+    if (age > expiry && entry.state < State::dead) continue;
+    if (news.size() == many) news.reserve(many + size() - index);
     const Detail least = entry.sensed > told ? Detail::status : Detail::renewal;
-    message.news.push_back({std::move(seen), entry.described > told ? Detail::whole : least});
+    news.emplace_back(entry.record, age, index, entry.is_rumoured_dead ? State::dead : entry.state,
+                      entry.described > told ? Detail::whole : least);
   }
 }
 

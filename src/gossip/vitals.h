@@ -25,15 +25,21 @@ struct GridRates {
   double deviation = 0;  ///< GIV.
 };
 
-inline GridRates grid_rates(std::span<const Vitals> hosts) {
-  const auto count = static_cast<double>(hosts.size());
+/// Of the hosts' LIRs.
+inline GridRates grid_rates(std::span<const double> local_rates) {
+  const auto count = static_cast<double>(local_rates.size());
   GridRates rates;
-  for (const Vitals& host : hosts) rates.mean += host.information_rate / count;
+  for (const double rate : local_rates) rates.mean += rate / count;
   double variance = 0;
-  for (const Vitals& host : hosts)
-    variance += std::pow(host.information_rate - rates.mean, 2) / count;
+  for (const double rate : local_rates) variance += std::pow(rate - rates.mean, 2) / count;
   rates.deviation = std::sqrt(variance);
   return rates;
+}
+
+inline GridRates grid_rates(std::span<const Vitals> hosts) {
+  std::vector<double> local_rates;
+  for (const Vitals& host : hosts) local_rates.push_back(host.information_rate);
+  return grid_rates(local_rates);
 }
 
 }  // namespace isobar::gossip

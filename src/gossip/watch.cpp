@@ -27,8 +27,9 @@ void Watch::on_members(std::span<const Member> members, std::size_t self, Instan
   watcher_.reset();
   widest_round_trip_ = {};
   std::map<HostIndex, Case> kept;
-  for (std::size_t step = 1; step < members.size(); ++step) {
-    const Member& member = members[(self + members.size() - step) % members.size()];
+  const auto previous = [&](std::size_t at) { return (at == 0 ? members.size() : at) - 1; };
+  for (std::size_t at = previous(self); at != self; at = previous(at)) {
+    const Member& member = members[at];
     if (!member.is_alive) continue;
     watcher_ = member.index;
     widest_round_trip_ = std::max(widest_round_trip_, member.record->round_trip);

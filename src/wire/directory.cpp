@@ -111,7 +111,7 @@ directory::Host seen_as(std::shared_ptr<const HostRecord> record, const Host& ho
 /// Null if the view lacks what it builds on.
 std::shared_ptr<const HostRecord> completed(const Host& host, const gossip::View& view) {
   const std::optional<HostIndex> index = view.find(HostId::from_bytes(host.id()));
-  auto base = index && view[*index].described != 0 ? view[*index].record : nullptr;
+  auto base = index && view[*index].described != 0 ? view[*index].record.shared() : nullptr;
   const std::tuple version{host.incarnation(), host.revision(), host.sequence()};
   if (base && base->version() == version) return base;
   if (host.has_description()) return updated(record_of(host.description()), host);
@@ -226,7 +226,7 @@ directory::Directory decode(const Hosts& hosts, WallTime now) {
 Gossip encode(const gossip::Message& message) {
   Gossip encoded;
   for (const gossip::News& news : message.news)
-    *encoded.add_news() = encode(news.host, news.detail);
+    *encoded.add_news() = encode(news.host(), news.detail);
   for (const gossip::SharedNotice& notice : message.notices)
     *encoded.add_notices() = encode(*notice);
   encoded.set_cue(static_cast<std::uint32_t>(message.cue));
@@ -254,7 +254,7 @@ gossip::Message decode(const Gossip& message, const gossip::View& view) {
                           .vouches = keys_of(message.vouches())};
   for (const Host& host : message.news()) {
     if (auto record = completed(host, view)) {
-      decoded.news.push_back({seen_as(std::move(record), host)});
+      decoded.news.emplace_back(seen_as(std::move(record), host));
     } else {
       decoded.has_gaps = true;
     }

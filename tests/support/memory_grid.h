@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gossip/node.h"
+#include "sim/gossip_grid.h"
 
 namespace isobar::test {
 
@@ -18,7 +18,7 @@ class MemoryGrid {
   /// The first host founds the grid, and the others join through it.
   MemoryGrid(Seed seed, const std::vector<std::string>& names, gossip::Settings settings = {});
 
-  void run_for(Seconds time);
+  void run_for(Seconds time) { grid_.run_until(grid_.now() + time); }
   /// Cuts these hosts off from the others, until heal().
   void partition(std::set<std::string> side) { cut_off_ = std::move(side); }
   /// Only these two cannot hear each other, until heal().
@@ -32,7 +32,7 @@ class MemoryGrid {
   /// From what it had stored.
   void restart(const std::string& name);
   /// It handles nothing for that long, as under heavy swapping.
-  void stall(const std::string& name, Seconds time) { machines_.at(name).wakes_at = now_ + time; }
+  void stall(const std::string& name, Seconds time) { grid_.stall(machines_.at(name).index, time); }
   void act(const std::string& name, const std::function<void(gossip::Node&, Instant)>& action);
   void set_status(const std::string& name, const directory::Status& status);
 
@@ -55,22 +55,18 @@ class MemoryGrid {
  private:
   struct Machine {
     directory::HostRecord record;
-    std::optional<gossip::Node> node;
+    HostIndex index = 0;
     std::map<HostId, directory::Host> stored;
-    std::set<HostId> contacted;
-    Instant wakes_at;
+    std::set<HostIndex> contacted;
   };
   void start(Machine& machine);
-  void settle(Machine& machine);
-  void at(Instant time, const std::string& name, std::function<void(gossip::Node&)> event);
+  sim::GossipGrid::Fate carry(network::Path path, const gossip::Message& message);
 
   gossip::Settings settings_;
   Random random_;
-  Instant now_{1000s};
+  sim::GossipGrid grid_;
+  std::vector<std::string> names_;
   std::map<std::string, Machine> machines_;
-  std::map<HostId, std::string> names_;
-  std::multimap<Instant, std::pair<std::string, std::function<void(gossip::Node&)>>> events_;
-  std::map<std::pair<std::string, std::string>, Instant> last_arrival_;
   std::set<std::string> cut_off_;
   std::set<std::string> severed_;
   std::size_t deaths_declared_ = 0;

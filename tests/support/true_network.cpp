@@ -5,64 +5,9 @@
 
 namespace isobar::test {
 
-TrueNetwork::Wire TrueNetwork::add_wire(Bandwidth capacity) {
-  capacities_.push_back(capacity);
-  return capacities_.size() - 1;
-}
-
-HostIndex TrueNetwork::add_host(Router router, Bandwidth out, Bandwidth in) {
-  hosts_.push_back({router, add_wire(out), add_wire(in)});
-  return static_cast<HostIndex>(hosts_.size() - 1);
-}
-
-TrueNetwork::Wire TrueNetwork::connect(Router a, Router b, Bandwidth forward, Bandwidth back,
-                                       Seconds delay) {
-  next_hops_.clear();
-  neighbours_[b].push_back({a, add_wire(back), delay});
-  return neighbours_[a].emplace_back(Hop{b, add_wire(forward), delay}).wire;
-}
-
-TrueNetwork::Wire TrueNetwork::connect_half_duplex(Router a, Router b, Bandwidth rate) {
-  const Wire wire = connect(a, b, rate, rate);
-  neighbours_[b].back().wire = wire;
-  return wire;
-}
-
-std::vector<TrueNetwork::Hop> TrueNetwork::hops(Router from, Router to) const {
-  if (from == to) return {};
-  std::vector<Hop>& next = next_hops_[to];
-  if (next.empty()) {
-    next.assign(routers_, {routers_, 0, {}});
-    std::vector<Router> reached{to};
-    for (std::size_t i = 0; i < reached.size(); ++i) {
-      for (const Hop& outward : neighbours_.at(reached[i])) {
-        if (outward.to == to || next[outward.to].to != routers_) continue;
-        next[outward.to] = *std::ranges::find(neighbours_.at(outward.to), reached[i], &Hop::to);
-        reached.push_back(outward.to);
-      }
-    }
-  }
-  std::vector<Hop> way;
-  for (Router at = from; at != to; at = next[at].to) way.push_back(next[at]);
-  return way;
-}
-
-std::vector<TrueNetwork::Wire> TrueNetwork::route(Path path) const {
-  std::vector<Wire> wires{hosts_[path.from].out};
-  for (const Hop& hop : hops(router_of(path.from), router_of(path.to))) wires.push_back(hop.wire);
-  wires.push_back(hosts_[path.to].in);
-  return wires;
-}
-
-Seconds TrueNetwork::round_trip(Path path) const {
-  Seconds time = 100us;
-  for (const Hop& hop : hops(router_of(path.from), router_of(path.to))) time += 2 * hop.delay;
-  return time;
-}
-
 Bandwidth TrueNetwork::rate(Path path) const {
   Bandwidth least = Bandwidth::unlimited();
-  for (const Wire wire : route(path)) least = std::min(least, capacities_[wire]);
+  for (const Wire wire : route(path)) least = std::min(least, capacity(wire));
   return least;
 }
 
@@ -71,7 +16,7 @@ std::vector<Bandwidth> TrueNetwork::share(const std::vector<Flow>& flows,
   std::vector<std::vector<Wire>> routes;
   routes.reserve(flows.size());
   for (const Flow& flow : flows) routes.push_back(route(flow.path));
-  std::vector<Bandwidth> spare = capacities_;
+  std::vector<Bandwidth> spare = capacities();
   std::vector<double> weight(spare.size());
   for (std::size_t i = 0; i < flows.size(); ++i) {
     for (const Wire wire : routes[i]) weight[wire] += flows[i].weight;

@@ -6,31 +6,18 @@
 
 #include "base/random.h"
 #include "network/cost.h"
+#include "sim/topology.h"
 
 namespace isobar::test {
 
 using network::Path;
 
-/// A network as it really is: routers, cables and shortest paths. It shares no code with the map,
-/// so it can judge one.
-class TrueNetwork {
+/// A network as it really is, with fair sharing. It shares no code with the map, so it can judge
+/// one.
+class TrueNetwork : public sim::Topology {
  public:
-  using Router = std::size_t;
-  using Wire = std::size_t;
-
-  Router add_router() { return routers_++; }
-  HostIndex add_host(Router router, Bandwidth out, Bandwidth in);
-  /// Returns the wire from `a` to `b`.
-  Wire connect(Router a, Router b, Bandwidth forward, Bandwidth back, Seconds delay = {});
-  Wire connect_half_duplex(Router a, Router b, Bandwidth rate);
-  void set_capacity(Wire wire, Bandwidth capacity) { capacities_[wire] = capacity; }
-
-  std::size_t host_count() const { return hosts_.size(); }
-  Router router_of(HostIndex host) const { return hosts_[host].router; }
-  Wire wire_out_of(HostIndex host) const { return hosts_[host].out; }
-  Bandwidth capacity(Wire wire) const { return capacities_[wire]; }
-  std::vector<Wire> route(Path path) const;
-  Seconds round_trip(Path path) const;
+  std::vector<Wire> route(Path path) const { return way(path).value().wires; }
+  Seconds round_trip(Path path) const { return 2 * way(path).value().delay; }
   Bandwidth rate(Path path) const;
 
   struct Flow {
@@ -43,26 +30,6 @@ class TrueNetwork {
                                std::vector<Wire>* queues = nullptr) const;
   /// When each transfer ends under fair sharing.
   std::vector<Seconds> finish_times(const std::vector<network::Transfer>& transfers) const;
-
- private:
-  struct Host {
-    Router router;
-    Wire out;
-    Wire in;
-  };
-  struct Hop {
-    Router to;
-    Wire wire;
-    Seconds delay;
-  };
-  Wire add_wire(Bandwidth capacity);
-  std::vector<Hop> hops(Router from, Router to) const;
-
-  std::size_t routers_ = 0;
-  std::vector<Host> hosts_;
-  std::vector<Bandwidth> capacities_;
-  std::map<Router, std::vector<Hop>> neighbours_;
-  mutable std::map<Router, std::vector<Hop>> next_hops_;  // By destination, then by router.
 };
 
 enum class Shape : std::uint8_t { star, wide_star, deep_tree, ring, mesh, half_duplex };

@@ -47,18 +47,17 @@ TEST(Wire, PartOfARecordIsCompletedOrMissed) {
   gossip::View view{std::make_shared<gossip::Roster>(), 150s};
   const auto arrival = [&](gossip::Detail detail) {
     const gossip::Message sent{
-        .news = {{{std::make_shared<directory::HostRecord>(record)}, detail}}};
+        .news = {gossip::News{{std::make_shared<directory::HostRecord>(record)}, detail}}};
     return wire::decode(wire::encode(sent), view);
   };
   EXPECT_TRUE(arrival(gossip::Detail::status).has_gaps);
   const HostIndex host = view.add(record.id).value_or(0);
-  view[host].record = arrival(gossip::Detail::whole).news.at(0).host.record;
-  view.mark(host, gossip::Detail::whole, host);
+  view.put(host, arrival(gossip::Detail::whole).news.at(0).record, gossip::Detail::whole, host);
 
   record.status.cpus = 8;
   ++record.sequence;
   EXPECT_TRUE(arrival(gossip::Detail::renewal).has_gaps);
-  const auto completed = arrival(gossip::Detail::status).news.at(0).host.record;
+  const auto completed = arrival(gossip::Detail::status).news.at(0).record;
   EXPECT_EQ(completed->name, "n1");
   EXPECT_EQ(completed->status.cpus, 8);
   ++record.revision;

@@ -1,0 +1,8 @@
+# isobar-sim is apart and dynamically linked, so that the agent does not carry SimGrid.
+find_library(SIMGRID_LIBRARY simgrid REQUIRED)
+find_library(PUGIXML_LIBRARY pugixml REQUIRED)
+
+isobar_folder(sim USES front placement LIBRARIES ${SIMGRID_LIBRARY} ${PUGIXML_LIBRARY})
+add_executable(isobar-sim sim/main.cpp)
+target_link_libraries(isobar-sim PRIVATE isobar_sim)
+install(TARGETS isobar-sim)
