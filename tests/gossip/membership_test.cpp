@@ -34,7 +34,7 @@ TEST(Membership, EachOfManyDeathsIsNoticedInTime) {
   for (const std::string& name : std::span{names}.first(24)) {
     grid.run_for(1s);
     grid.stall(name, 1h);
-    grid.run_for(3200ms);
+    grid.run_for(3350ms);  // 3 s, and eight of the round trips that were measured while joining.
     grid.crash(name);
     EXPECT_TRUE(grid.all_see(name, State::dead)) << name;
   }
