@@ -26,6 +26,20 @@ struct Booking {
 };
 inline constexpr std::size_t most_bookings = 16;
 
+/// A rate that is set aside on a path. Where the rate varies, several pieces have one id.
+struct Reservation {
+  std::string id;
+  std::string user;
+  std::string from;
+  std::string to;
+  WallTime start;
+  WallTime end;
+  Bandwidth rate;
+
+  bool operator==(const Reservation&) const = default;
+};
+inline constexpr std::size_t most_reservations = 64;
+
 /// What a host says of itself. Only that host writes it; copies are shared and never changed.
 struct HostRecord {
   HostId id;
@@ -49,6 +63,7 @@ struct HostRecord {
   Seconds stall{};       ///< The longest that its agent has lately had to wait for a processor.
   Status status;
   std::vector<Booking> bookings;
+  std::vector<Reservation> reservations;  ///< On the links that it is the arbiter of.
 
   auto version() const { return std::tuple{incarnation, revision, sequence}; }
   /// By the site that it declares, since any member can publish a map.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "wire/credentials.h"
 #include "wire/messages.h"
+#include "wire/reservation.h"
 #include "wire/status.h"
 
 namespace isobar::wire {
@@ -58,6 +59,8 @@ void describe(const HostRecord& record, Host::Description& message) {
       added.set_limit_bps(static_cast<float>(booking.limit.bits_per_second));
     added.set_time_s(encode(booking.time));
   }
+  for (const directory::Reservation& piece : record.reservations)
+    *message.add_reservations() = encode(piece);
 }
 
 HostRecord record_of(const Host::Description& message) {
@@ -90,6 +93,8 @@ HostRecord record_of(const Host::Description& message) {
                                .limit = limit > Bandwidth{} ? limit : Bandwidth::unlimited(),
                                .time = decode_time(booking.time_s())});
   }
+  for (const Host::Reservation& piece : message.reservations())
+    record.reservations.push_back(decode(piece));
   return record;
 }
 
