@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "execution/lookup.h"
+#include "transfer/paths.h"
 
 namespace isobar::agent {
 namespace {
@@ -42,6 +43,13 @@ Task<std::optional<std::uint32_t>> account_for(Core& core, const access::Identit
   };
   co_await core.in_store(take);
   co_return uid;
+}
+
+std::string resolve_for(std::optional<std::uint32_t> uid, std::string path) {
+  if (path == "~" || path.starts_with("~/")) path.replace(0, 1, ".");
+  if (path.starts_with('/')) return path;
+  return transfer::join_path(uid ? "/" : os::environment("HOME").value_or("/"),
+                             path.empty() ? "." : path);
 }
 
 }  // namespace isobar::agent

@@ -8,4 +8,7 @@ namespace isobar::agent {
 /// It is never root's for anyone but the owner.
 Task<std::optional<std::uint32_t>> account_for(Core& core, const access::Identity& user);
 
+/// The full path of one that a user gave for that account.
+std::string resolve_for(std::optional<std::uint32_t> uid, std::string path);
+
 }  // namespace isobar::agent

@@ -6,6 +6,7 @@
 
 #include "agent/coordinator.h"
 #include "agent/copier.h"
+#include "agent/depot.h"
 #include "agent/enrolment.h"
 #include "agent/gate.h"
 #include "agent/gateway_finder.h"
@@ -41,6 +42,7 @@ bool may_ask(const access::Identity& peer, const Request& request, bool is_local
     case Request::kGossip:
     case Request::kPutMap:
     case Request::kSession:
+    case Request::kSupply:
     case Request::kCallBack: return peer.role == Role::host;
     case Request::kIntroduce: return is_local || peer.is_admin();
     case Request::kOwnRegistration:
@@ -75,6 +77,8 @@ class Agent {
         gossiper_{core_, charter_, maps_, home},
         issuer_{core_, enrolment.issuer},
         renewer_{core_, issuer_, settings.tunnel, enrolment.credentials},
+        cache_{open_cache(settings.cache, settings.cache_size, home.host_folder(settings.name),
+                          record.id)},
         listener_{core_,
                   responder_,
                   switchboard_,
@@ -180,6 +184,9 @@ class Agent {
       case Request::kSensing: return monitor_.serve(stream, request.sensing());
       case Request::kRun: return serve_run(core_, monitor_, stream, request.run());
       case Request::kCopy: return copier_.serve(stream, request.copy());
+      case Request::kWares: return depot_.serve_order(stream, request.wares());
+      case Request::kSupply: return depot_.serve_supply(stream, request.supply());
+      case Request::kCalendar: break;
       case Request::kProbe: return serve_probe(core_, maps_, stream, request.probe());
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());
       case Request::kSession: return participant_.serve(stream, request.session());
@@ -205,7 +212,9 @@ class Agent {
   Issuer issuer_;
   Renewer renewer_;
   Participant participant_{core_, responder_, switchboard_};
-  Copier copier_{core_, switchboard_, maps_};
+  std::shared_ptr<transfer::Cache> cache_;
+  Copier copier_{core_, switchboard_, maps_, cache_};
+  Depot depot_{core_, copier_, maps_, cache_};
   Listener listener_;
   Tunnels tunnels_{core_, ports_.bound};
 };

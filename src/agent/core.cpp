@@ -1,5 +1,7 @@
 #include "agent/core.h"
 
+#include <cmath>
+
 #include "wire/directory.h"
 
 namespace isobar::agent {
@@ -46,6 +48,12 @@ wire::Hosts Core::describe() const {
   message.set_self(self().id.bytes());
   message.set_authority(peers.tls().authority().bytes());
   return message;
+}
+
+void Core::record(std::string series, double value) {
+  if (!std::isfinite(value)) return;
+  store.submit([series = std::move(series), sample = store::Sample{os::wall_now(), value}](
+                   store::Tables& tables) { tables.history().add_sample(series, sample); });
 }
 
 Task<> Core::in_store(store::Store::Work work, store::Durability durability) {

@@ -54,6 +54,8 @@ struct Core {
   /// The directory, but for the sites that the map has found.
   wire::Hosts describe() const;
 
+  /// Adds a sample to the history, unless it is not a number.
+  void record(std::string series, double value);
   /// Runs `work` on the store's thread and waits for its commit.
   Task<> in_store(store::Store::Work work,
                   store::Durability durability = store::Durability::process);

@@ -1,6 +1,7 @@
 #include "agent/gate.h"
 
 #include "wire/fields.h"
+#include "wire/wares.pb.h"
 
 namespace isobar::agent {
 namespace {
@@ -21,6 +22,8 @@ Action action_of(const Claim& claim) {
   switch (claim.action_case()) {
     case Claim::kRun: return {"run", Right::run};
     case Claim::kCopy: return {claim.copy().has_sending() ? "read" : "write", Right::files};
+    case Claim::kWares: return {"stage", Right::files};
+    case Claim::kCalendar: return {"reserve", Right::files};
     case Claim::kMeasure: return {"measure", Right::measure};
     case Claim::kRegistration: return {"register", Right::run};
     case Claim::kAudit: return {"audit", Right::read};
@@ -30,7 +33,14 @@ Action action_of(const Claim& claim) {
   }
 }
 
+std::vector<std::string> words_of(const wire::WareOrder& order) {
+  if (order.has_stock()) return wire::texts_of(order.stock().paths());
+  if (order.has_list()) return {"ls", "grid:/" + order.list()};
+  return {order.has_release() ? "release" : "keep"};
+}
+
 std::vector<std::string> words_of(const Claim& claim) {
+  if (claim.has_wares()) return words_of(wire::parse<wire::WareOrder>(claim.wares()));
   if (claim.has_registration()) return {claim.registration().resource().name()};
   if (claim.copy().has_sending()) return wire::texts_of(claim.copy().sending().paths());
   if (!claim.has_copy()) return wire::texts_of(claim.run().words());
@@ -94,7 +104,7 @@ Task<Authorised> authorise(Core& core, const wire::Warrant& warrant, Claim::Acti
     access::check_right(core.charter, request.user, action_of(claim).needs, core.self().lineage(),
                         now);
     access::check_terms(request.terms, presenter, core.self().id, now);
-    if (claim.has_run() || claim.has_copy())
+    if (claim.has_run() || claim.has_copy() || claim.has_wares())
       access::check_admitted(core.policy, core.charter, request.user);
     co_await core.in_store(spend);
   } catch (const Error& error) {
@@ -117,8 +127,14 @@ void record_decree(Core& core, const access::Identity& user, const access::Decre
   std::vector<std::string> words{std::string{to_string(decree.topic)}, decree.subject};
   if (!decree.item.empty()) words.push_back(decree.item);
   words.insert(words.end(), decree.values.begin(), decree.values.end());
-  core.store.submit([entry = entry_for(user, decree.is_withdrawn ? "withdraw" : "decree", words)](
-                        store::Tables& tables) { log_entry(tables, entry); });
+  record_action(core, user, decree.is_withdrawn ? "withdraw" : "decree", words);
+}
+
+void record_action(Core& core, const access::Identity& user, const char* action,
+                   const std::vector<std::string>& words) {
+  core.store.submit([entry = entry_for(user, action, words)](store::Tables& tables) {
+    log_entry(tables, entry);
+  });
 }
 
 Task<> serve_audit(Core& core, Stream& stream, const wire::Warrant& warrant) {

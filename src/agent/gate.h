@@ -20,6 +20,8 @@ wire::Verified verify(Core& core, const wire::Warrant& warrant, wire::Claim::Act
 void record_outcome(Core& core, const Authorised& request, const std::string& outcome);
 /// For a request that no host uses up.
 void record_decree(Core& core, const access::Identity& user, const access::Decree& decree);
+void record_action(Core& core, const access::Identity& user, const char* action,
+                   const std::vector<std::string>& words);
 
 /// Admins and the host's owner see every entry, and others their own.
 Task<> serve_audit(Core& core, Stream& stream, const wire::Warrant& warrant);

@@ -215,10 +215,8 @@ class Participant::Session {
   }
 
   void record(const wire::Order::Sample& sample) {
-    if (!sample.series().starts_with("to/") || !std::isfinite(sample.value())) return;
-    core_.store.submit([series = printable(sample.series().substr(0, longest_series_name)),
-                        point = store::Sample{os::wall_now(), sample.value()}](
-                           store::Tables& tables) { tables.history().add_sample(series, point); });
+    if (sample.series().starts_with("to/"))
+      core_.record(printable(sample.series().substr(0, longest_series_name)), sample.value());
   }
 
   Participant& owner_;

@@ -35,6 +35,8 @@ void visit_kept(Settings& settings, Visitor visit) {
   visit("max_time", settings.most_time);
   visit("max_memory", settings.most_memory);
   visit("nice", settings.niceness);
+  visit("cache", settings.cache);
+  visit("cache_size", settings.cache_size);
 }
 
 std::string stored_form(const std::string& text) { return text; }
@@ -82,6 +84,9 @@ access::HostPolicy policy_of(const Settings& settings) {
       .limits = {.commands = settings.most_commands, .niceness = settings.niceness}};
   if (!settings.most_time.empty()) policy.limits.time = parse_time(settings.most_time);
   if (!settings.most_memory.empty()) policy.limits.memory = parse_size(settings.most_memory);
+  if (!settings.cache_size.empty()) parse_size(settings.cache_size);
+  if (!settings.cache.empty() && !settings.cache.starts_with('/'))
+    throw Error{ErrorCode::bad_input, "--cache is not a full path", "give one such as /scratch"};
   if (!settings.owner.empty()) check_name(settings.owner, "user");
   for (const std::string& denied : settings.denied) access::check_user_or_group(denied);
   if (policy.agent_is_root) {

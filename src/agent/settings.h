@@ -40,6 +40,9 @@ struct Settings {
   std::string most_time;
   std::string most_memory;
   std::uint32_t niceness = 0;
+
+  std::string cache;
+  std::string cache_size;
 };
 
 /// Where `tunnel` leads to that host, if it does.

@@ -50,13 +50,6 @@ std::optional<std::vector<Transfer>> branch_at(const network::Map& map,
   return hops;
 }
 
-/// The address up to its last part, which hosts that are near each other tend to share.
-std::string subnet_of(const Host& host) {
-  if (host.record->addresses.empty()) return {};
-  const std::string& address = host.record->addresses.front();
-  return address.substr(0, address.find_last_of(".:", address.rfind(':') - 1));
-}
-
 void sort_by_nearness(const directory::Directory& grid, const Host* source,
                       std::vector<const Host*>& hosts) {
   std::ranges::sort(hosts, natural_less,
@@ -70,6 +63,12 @@ void sort_by_nearness(const directory::Directory& grid, const Host* source,
 }
 
 }  // namespace
+
+std::string subnet_of(const Host& host) {
+  if (host.record->addresses.empty()) return {};
+  const std::string& address = host.record->addresses.front();
+  return address.substr(0, address.find_last_of(".:", address.rfind(':') - 1));
+}
 
 std::vector<Transfer> tree_on(const network::Map& map, HostIndex root, const HostSet& receivers,
                               Bytes size) {

@@ -6,6 +6,9 @@
 // Who relays a broadcast to whom. Hops are listed so that each comes after the one that feeds it.
 namespace isobar::broadcast {
 
+/// The address up to its last part, which hosts that are near each other tend to share.
+std::string subnet_of(const directory::Host& host);
+
 /// The map's chain, unless branching round slow senders is clearly faster.
 std::vector<network::Transfer> tree_on(const network::Map& map, HostIndex root,
                                        const HostSet& receivers, Bytes size);

@@ -46,6 +46,10 @@ void add_agent_command(Command program) {
   agent.option("--max-memory", settings.most_memory,
                "The address space that each process may have, such as 8GiB");
   agent.option("--nice", settings.niceness, "Run commands at this niceness").between(1, 19);
+
+  agent.option("--cache", settings.cache, "A folder on a local disk for inputs and named files");
+  agent.option("--cache-size", settings.cache_size,
+               "The most that they may take, such as 200GB (default: half of what is free)");
 }
 
 }  // namespace isobar::cli

@@ -1,10 +1,7 @@
 #include "client/copy_round.h"
 
-#include <sys/socket.h>
-
+#include "client/own_end.h"
 #include "transfer/paths.h"
-#include "wire/bridge.h"
-#include "wire/directory.h"
 #include "wire/fields.h"
 
 namespace isobar::client {
@@ -36,39 +33,6 @@ wire::Copy::Receiving receiving_order(const CopyRequest& request,
   order.set_compares_content(request.compares_content);
   order.set_is_dry_run(request.is_dry_run);
   return order;
-}
-
-Task<> greet_own_lane(transport::Descriptor socket, std::shared_ptr<transfer::Arrivals> arrivals) {
-  const Instant deadline = os::now() + transport::dial_patience;
-  const std::string said = co_await read_exactly(socket, 1 + transport::ticket_size, deadline);
-  co_await arrivals->park(said.substr(1), socket.release(), deadline);
-}
-
-Task<os::Fd> dial_from_here(Link& link, transport::TlsContext tls,
-                            std::shared_ptr<transfer::Arrivals> arrivals, KeyId key) {
-  for (const directory::Host& host : link.hosts()) {
-    if (host.record->id != key) continue;
-    wire::Contact contact = wire::contact_for(*host.record, link.hosts());
-    // The agent at hand knows more ways than this process does.
-    if (key != link.agent())
-      *contact.add_gateways() = wire::contact_for(*link.own_host().record, {});
-    co_return co_await wire::bulk_line_to(link.loop(), tls, contact,
-                                          !host.record->gateways.empty());
-  }
-  std::array<int, 2> ends{};
-  os::check(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()),
-            "make a socket pair");
-  link.loop().spawn(greet_own_lane({link.loop(), os::Fd{ends[0]}}, std::move(arrivals)));
-  co_return os::Fd{ends[1]};
-}
-
-std::shared_ptr<transfer::End> start_here(CopySetting& setting, const wire::Copy& order) {
-  Link& link = setting.link;
-  const transport::TlsContext tls{link.authority(), &link.credentials(Right::files)};
-  const auto dial = [&link, tls, arrivals = setting.arrivals](KeyId key) {
-    return dial_from_here(link, tls, arrivals, key);
-  };
-  return transfer::End::start({link.loop(), tls, *setting.arrivals, dial, std::nullopt}, order);
 }
 
 void call_off(CopyRound::Party& party) {
@@ -157,7 +121,7 @@ Task<> CopyRound::run() {
 
 Task<> CopyRound::start(Party& party) {
   if (party.host == nullptr) {
-    party.end = start_here(setting_, party.order);
+    party.end = start_here(setting_.link, setting_.arrivals, party.order);
   } else {
     wire::Claim claim;
     *claim.mutable_copy() = party.order;

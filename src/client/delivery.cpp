@@ -11,12 +11,6 @@ constexpr int most_broken_rounds = 3;
 // Where both ends wait this share of the time, neither a disk nor a processor is the limit.
 constexpr double network_bound_wait = 0.7;
 
-Error at_host(const directory::Host* host, const Error& error) {
-  return host == nullptr || error.cause().starts_with(host->record->name + " ")
-             ? error
-             : error.within(host->record->name);
-}
-
 bool is_network_bound(const Party& party) {
   return party.state.waited_s() > network_bound_wait * party.state.moving_s();
 }

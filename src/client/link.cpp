@@ -133,13 +133,19 @@ wire::Warrant Link::sign(const wire::Claim& claim, access::Right needed,
                     os::wall_now());
 }
 
+wire::Contact Link::contact_for(const directory::Host& host) {
+  wire::Contact contact = wire::contact_for(*host.record, hosts());
+  if (host.record->id != agent_)
+    *contact.add_gateways() = wire::contact_for(*own_host().record, {});
+  return contact;
+}
+
 Task<transport::Stream> Link::open(const directory::Host* host, wire::Request request) {
   std::shared_ptr<Connection> connection = connection_;
   if (host != nullptr && host->record->id != agent_) {
     directory::check_may_answer(*host);
     if (tls_) {
-      std::vector<wire::Contact> contacts{wire::contact_for(*host->record, hosts())};
-      *contacts.front().add_gateways() = wire::contact_for(*own_host().record, {});
+      const std::vector<wire::Contact> contacts{contact_for(*host)};
       connection = co_await wire::reach(loop_, *tls_, contacts);
     } else {
       request.set_relay_to(host->record->id.bytes());
@@ -177,6 +183,12 @@ std::vector<Link::Answer> Link::ask_each(const std::vector<const directory::Host
   }
   loop_.run_until_done(loop_.all(std::move(tasks)));
   return answers;
+}
+
+Error at_host(const directory::Host* host, const Error& error) {
+  return host == nullptr || error.cause().starts_with(host->record->name + " ")
+             ? error
+             : error.within(host->record->name);
 }
 
 }  // namespace isobar::client

@@ -37,6 +37,8 @@ class Link {
   wire::Warrant sign(const wire::Claim& claim, access::Right needed,
                      std::span<const HostId> targets);
 
+  /// The ways to a host. The agent at hand is one, since it knows more than this process does.
+  wire::Contact contact_for(const directory::Host& host);
   /// Sends the request to `host`, or with none to the agent, and returns the stream for its
   /// replies.
   Task<transport::Stream> open(const directory::Host* host, wire::Request request);
@@ -67,5 +69,8 @@ class Link {
   HostId agent_;
   KeyId authority_;
 };
+
+/// The same fault, told of that host unless it is already, or there is none.
+Error at_host(const directory::Host* host, const Error& error);
 
 }  // namespace isobar::client

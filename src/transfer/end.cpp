@@ -1,9 +1,7 @@
 #include "transfer/end.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "os/tcp.h"
+#include "transfer/account.h"
 #include "wire/messages.h"
 
 namespace isobar::transfer {
@@ -14,15 +12,6 @@ constexpr Bandwidth rate_if_unmapped = megabits(2000);
 // A path that answers sooner needs one lane. Waiting for the answer would cost two round trips.
 constexpr Seconds spare_lanes_after = 10ms;
 constexpr std::size_t lanes_if_unmapped = 8;
-
-/// By bare system calls, since the library's would change every thread. The real and saved ids
-/// stay, so the account cannot signal or trace this thread.
-void become_on_this_thread(std::uint32_t uid) {
-  const char* const action = "switch to the user's account";
-  os::check(::syscall(SYS_setgroups, 0, nullptr), action);
-  os::check(::syscall(SYS_setresgid, -1, uid, -1), action);
-  os::check(::syscall(SYS_setresuid, -1, uid, -1), action);
-}
 
 /// Through a gateway, the socket knows only its own leg.
 Seconds round_trip_to(const wire::Copy::Neighbour& neighbour, const os::Fd& socket) {
@@ -189,7 +178,8 @@ void End::work(const std::stop_token& process_stop) {
     std::ranges::for_each(child.lanes(), &Lane::drop_unsent_on_close);
   const std::stop_callback on_exit{process_stop, [&] { stop_.request_stop(); }};
   const std::stop_callback on_stop{station_.stop, [&] { station_.interrupt(); }};
-  if (around_.uid) become_on_this_thread(*around_.uid);
+  const AsAccount account{around_.uid};
+  if (around_.work) return around_.work(station_);
   (order_.has_sending() ? send_files : receive_files)(station_);
 }
 

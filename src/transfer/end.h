@@ -9,12 +9,14 @@ namespace isobar::transfer {
 /// and then works on a thread of its own.
 class End : public std::enable_shared_from_this<End> {
  public:
+  using Work = std::function<void(Station&)>;
   struct Surroundings {
     transport::Loop& loop;
     transport::TlsContext tls;
     Arrivals& arrivals;
     std::function<Task<os::Fd>(KeyId)> dial;
     std::optional<std::uint32_t> uid;  ///< Files are touched as this account, if there is one.
+    Work work;                         ///< In place of sending or receiving files.
   };
 
   static std::shared_ptr<End> start(Surroundings surroundings, wire::Copy order);
@@ -24,6 +26,8 @@ class End : public std::enable_shared_from_this<End> {
   Task<wire::CopyState> report(Instant deadline);
   /// It ends soon, and frees its destination.
   void cancel();
+  /// The most that it sends to each child from now on. Above zero.
+  void set_pace(Bandwidth pace) { station_.pace_bps = pace.bits_per_second; }
 
  private:
   static Task<> run(std::shared_ptr<End> self);

@@ -18,6 +18,7 @@ void Inflow::read(Slot& slot) {
   const Block block = station_.parent.receive(slot.received);
   std::string_view bytes{slot.received.data(), block.sent_size()};
   for (Hop& child : station_.children) child.send(block, bytes);
+  if (!station_.children.empty()) station_.keep_to(Bandwidth::unlimited(), {bytes.size()});
   if (block.packed_size > 0) {
     slot.unpacked.resize(block.size);
     wire::expect(ZSTD_decompressDCtx(context_.get(), slot.unpacked.data(), slot.unpacked.size(),

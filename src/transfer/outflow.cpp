@@ -13,12 +13,15 @@ constexpr std::size_t least_packed_block = 512;
 // Each relay holds a block until it has all of it, which adds up along a chain.
 constexpr std::size_t relayed_block = 32 << 10;
 constexpr std::size_t smallest_block = 4 << 10;
-constexpr Seconds limit_grain = 20ms;
+
+Bandwidth limit_of(const Station& station) {
+  const Bandwidth limit{station.order.sending().limit_bps()};
+  return limit > Bandwidth{} ? limit : Bandwidth::unlimited();
+}
 
 std::size_t block_size_for(const Station& station) {
   const std::size_t size = station.is_relayed() ? relayed_block : Block::largest;
-  const double limit = station.order.sending().limit_bps();
-  if (!(limit > 0)) return size;
+  const double limit = std::min(limit_of(station).bits_per_second, station.pace_bps.load());
   return static_cast<std::size_t>(std::clamp<double>(limit / 8 * limit_grain.count(),
                                                      smallest_block, static_cast<double>(size)));
 }
@@ -91,20 +94,9 @@ void Outflow::send(Block::Kind kind, std::string_view plain) {
     digest_.add(plain);
   }
   waited_ += waited;
-  packer_.on_waited(waited + keep_to_limit({block.sent_size() * station_.children.size()}));
+  const Bandwidth limit_each = limit_of(station_) * (1.0 / station_.children.size());
+  packer_.on_waited(waited + station_.keep_to(limit_each, {block.sent_size()}));
   if (kind == Block::Kind::records) station_.count_block(block, waited_);
-}
-
-Seconds Outflow::keep_to_limit(Bytes sent) {
-  const Bandwidth limit{station_.order.sending().limit_bps()};
-  if (!(limit > Bandwidth{})) return {};
-  const Instant now = os::now();
-  next_due_ = std::max(next_due_, now - limit_grain) + sent / limit;
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any{}.wait_for(lock, station_.stop, next_due_ - now,
-                                         [] { return false; });
-  return os::now() - now;
 }
 
 }  // namespace isobar::transfer

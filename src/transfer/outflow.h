@@ -38,7 +38,6 @@ class Outflow {
  private:
   void flush();
   void send(Block::Kind kind, std::string_view plain);
-  Seconds keep_to_limit(Bytes sent);
 
   Station& station_;
   std::optional<transport::Key> key_;
@@ -47,7 +46,6 @@ class Outflow {
   std::string records_;
   std::size_t used_ = 0;
   Seconds waited_{};
-  Instant next_due_ = os::now();
 };
 
 }  // namespace isobar::transfer

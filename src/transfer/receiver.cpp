@@ -1,6 +1,4 @@
 // receive_files: the end that writes, and relays.
-#include <cstring>
-
 #include <fcntl.h>
 
 #include "transfer/inflow.h"
@@ -34,14 +32,11 @@ class Chapter {
 
   void take(std::string_view records) {
     while (!records.empty()) {
-      Record record;
-      wire::expect(records.size() >= sizeof record);
-      std::memcpy(&record, records.data(), sizeof record);
-      records.remove_prefix(sizeof record);
-      wire::expect(record.size <= records.size() && record.entry < held_.size());
-      if (held_[record.entry] && !sparing_the_rest([&] { apply(record, records); }))
+      const std::pair<Record, std::string_view> taken = take_record(records);
+      const Record& record = taken.first;
+      wire::expect(record.entry < held_.size());
+      if (held_[record.entry] && !sparing_the_rest([&] { apply(record, taken.second); }))
         held_[record.entry].reset();
-      records.remove_prefix(record.size);
     }
   }
 
@@ -125,7 +120,7 @@ class Chapter {
         return staging_.begin(entry, record.offset);
       case Record::Kind::data:
         station_.tally.count_copied(0, record.size);
-        return staging_.write(record.offset, bytes.substr(0, record.size));
+        return staging_.write(record.offset, bytes);
       case Record::Kind::end: staging_.end(); break;
       case Record::Kind::same: keep_if_there(entry); break;
       default: staging_.abandon();

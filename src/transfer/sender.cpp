@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "transfer/outflow.h"
 #include "transfer/walker.h"
+#include "transfer/ware_source.h"
 #include "wire/messages.h"
 
 namespace isobar::transfer {
@@ -19,12 +19,19 @@ constexpr Seconds least_sealing_period = 250ms;
 constexpr Seconds most_sealing_period = 5s;
 constexpr std::uint64_t most_unsealed_bytes = 64 << 20;
 
+std::unique_ptr<Source> source_for(Station& station, Shelf* shelf, Walker::OnFault on_fault) {
+  const wire::Copy::Sending& order = station.order.sending();
+  if (shelf != nullptr) return std::make_unique<WareSource>(order, *shelf, station.stop);
+  return std::make_unique<Walker>(order, station.is_guest, std::move(on_fault));
+}
+
 class Sender {
  public:
-  explicit Sender(Station& station)
+  Sender(Station& station, Shelf* shelf)
       : station_{station},
-        walker_{station.order.sending(), station.is_guest,
-                [&station](const Error& error) { station.tally.add_fault(error); }} {}
+        shelf_{shelf},
+        source_{source_for(station, shelf,
+                           [&station](const Error& error) { station.tally.add_fault(error); })} {}
 
   void run() {
     do {
@@ -46,7 +53,7 @@ class Sender {
     for (std::size_t size = 0;
          size < most_chapter_bytes && sources_.size() < most_chapter_entries;) {
       station_.check_not_stopped();
-      std::optional<Walker::Found> found = walker_.next();
+      std::optional<Source::Found> found = source_->next();
       offer_.set_is_last(!found);
       if (!found) break;
       size += found->entry.path().size() + found->entry.target().size();
@@ -70,8 +77,8 @@ class Sender {
     if (offer_.is_last()) {
       std::ranges::for_each(offer_.entries(), count);
     } else {
-      Walker scout{station_.order.sending(), station_.is_guest, [](const Error&) {}};
-      while (const std::optional<Walker::Found> found = scout.next()) {
+      const std::unique_ptr<Source> scout = source_for(station_, shelf_, [](const Error&) {});
+      while (const std::optional<Source::Found> found = scout->next()) {
         station_.check_not_stopped();
         count(found->entry);
       }
@@ -122,7 +129,7 @@ class Sender {
 
   void send_file(const wire::Wants::Want& want) {
     const std::uint64_t size = entry().size_bytes();
-    const os::Fd file = walker_.open(sources_[index_], entry());
+    const os::Fd file = source_->open(sources_[index_], entry());
     std::uint64_t start = 0;
     if (!want.digests().empty()) {
       const std::string agreed = digest_pieces(file.get(), size, size, station_.strength(),
@@ -166,7 +173,7 @@ class Sender {
           ::pread(file, room.data(), std::min<std::uint64_t>(room.size(), to - from),
                   static_cast<off_t>(from));
       if (count < 0) throw file_error("read", shown());
-      if (count == 0) throw changed();
+      if (count == 0) throw source_->changed(sources_[index_], entry());
       out_.add({from, static_cast<std::uint32_t>(count), index_, Record::Kind::data});
       station_.tally.count_copied(0, count);
       from += count;
@@ -174,23 +181,16 @@ class Sender {
   }
 
   void check_unchanged(int file) const {
-    Stat status{};
-    if (::fstat(file, &status) < 0 || !is_as_offered(status, entry())) throw changed();
-    // Files under /proc claim to be empty.
-    if (char byte = 0; status.st_size == 0 && ::pread(file, &byte, 1, 0) > 0) throw changed();
-  }
-
-  Error changed() const {
-    return {ErrorCode::incomplete, quoted(shown()) + " changed during the copy, so it was left out",
-            "run the command again once nothing writes to it"};
+    source_->check_unchanged(sources_[index_], entry(), file);
   }
 
   void mark(Record::Kind kind, std::uint64_t offset = 0) { out_.add({offset, 0, index_, kind}); }
   const wire::Entry& entry() const { return offer_.entries(index_); }
-  std::string shown() const { return walker_.shown(sources_[index_], entry().path()); }
+  std::string shown() const { return source_->shown(sources_[index_], entry().path()); }
 
   Station& station_;
-  Walker walker_;
+  Shelf* shelf_;
+  std::unique_ptr<Source> source_;
   Outflow out_{station_};
   wire::Offer offer_;
   std::vector<int> sources_;  // Of each entry.
@@ -204,6 +204,7 @@ class Sender {
 
 }  // namespace
 
-void send_files(Station& station) { Sender{station}.run(); }
+void send_files(Station& station) { Sender{station, nullptr}.run(); }
+void send_wares(Station& station, Shelf& shelf) { Sender{station, &shelf}.run(); }
 
 }  // namespace isobar::transfer

@@ -1,6 +1,20 @@
 #include "transfer/station.h"
 
+#include <cstring>
+
+#include "wire/messages.h"
+
 namespace isobar::transfer {
+
+std::pair<Record, std::string_view> take_record(std::string_view& records) {
+  Record record;
+  wire::expect(records.size() >= sizeof record);
+  std::memcpy(&record, records.data(), sizeof record);
+  const std::string_view bytes = records.substr(sizeof record, record.size);
+  wire::expect(bytes.size() == record.size);
+  records.remove_prefix(sizeof record + record.size);
+  return {record, bytes};
+}
 
 wire::Wants merge(const wire::Wants& a, const wire::Wants& b) {
   wire::Wants merged;
@@ -38,6 +52,23 @@ wire::Wants Station::gather_wants(wire::Wants own) {
     own = own.wants().empty() ? std::move(answer) : merge(own, answer);
   }
   return own;
+}
+
+Seconds Station::keep_to(Bandwidth limit, Bytes sent) {
+  if (!limit.is_limited() && !Bandwidth{pace_bps}.is_limited()) return {};
+  const Instant start = os::now();
+  next_due = std::max(next_due, start - limit_grain);
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  // In steps, since the pace may change meanwhile.
+  for (double bits = sent.bits(); bits >= 1 && !stop.stop_requested();) {
+    const double rate = std::min(limit.bits_per_second, pace_bps.load());
+    const double step = std::min(bits, rate * limit_grain.count());
+    bits -= step;
+    next_due += Seconds{step / rate};
+    std::condition_variable_any{}.wait_for(lock, stop, next_due - os::now(), [] { return false; });
+  }
+  return os::now() - start;
 }
 
 void Station::count_block(const Block& block, Seconds waited) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stop_token>
 
 #include "transfer/digest.h"
@@ -11,8 +12,13 @@
 // and answers for all below it. Nothing is acted on, or given its name, before a seal covers it.
 namespace isobar::transfer {
 
+class Shelf;
+
 inline constexpr int most_chapter_entries = 32'768;
 inline constexpr std::size_t most_chapter_bytes = 4 << 20;
+
+/// A paced copy goes in bursts of about this long.
+inline constexpr Seconds limit_grain = 20ms;
 
 /// Followed by `size` bytes of the file.
 struct Record {
@@ -30,6 +36,9 @@ struct Record {
   Kind kind = Kind::begin;
 };
 static_assert(most_chapter_entries <= 1 << 16);
+
+/// Takes the first record, and its bytes, off a block. Throws Error if it is cut short.
+std::pair<Record, std::string_view> take_record(std::string_view& records);
 
 /// All that the thread of one end works with.
 struct Station {
@@ -54,7 +63,12 @@ struct Station {
   /// Counts a block of records as sent or received, after waiting for the network that long in all.
   void count_block(const Block& block, Seconds waited);
 
+  /// Waits for as long as these bytes take at `limit` or at the pace, and says how long that was.
+  Seconds keep_to(Bandwidth limit, Bytes sent);
+
   std::optional<std::pair<Instant, Seconds>> first_block;  ///< Its time, and the wait before it.
+  std::atomic<double> pace_bps = Bandwidth::unlimited().bits_per_second;  ///< Set by any thread.
+  Instant next_due = os::now();
 };
 
 /// The files that either wants, each from where both can take it up.
@@ -62,6 +76,7 @@ wire::Wants merge(const wire::Wants& a, const wire::Wants& b);
 
 /// These block until the copy has ended, and throw Error if it ends early.
 void send_files(Station& station);
+void send_wares(Station& station, Shelf& shelf);
 void receive_files(Station& station);
 
 }  // namespace isobar::transfer

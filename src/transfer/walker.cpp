@@ -33,14 +33,11 @@ wire::Entry entry_for(std::string path, const Stat& status) {
 }  // namespace
 
 Walker::Walker(const wire::Copy::Sending& order, bool is_guest, OnFault on_fault)
-    : order_{order}, is_guest_{is_guest}, on_fault_{std::move(on_fault)} {
+    : Source{order}, is_guest_{is_guest}, on_fault_{std::move(on_fault)} {
   for (int source = 0; source < order.paths_size(); ++source) {
     Stat status{};
     ::fstat(open_source(source, O_PATH).get(), &status);
-    if (S_ISDIR(status.st_mode) && !order.is_recursive()) {
-      throw Error{ErrorCode::bad_input, quoted(order.paths(source)) + " is a folder",
-                  "add -r to copy it with all that it holds"};
-    }
+    if (S_ISDIR(status.st_mode)) check_may_be_folder(source);
   }
 }
 
@@ -51,10 +48,13 @@ os::Fd Walker::open_source(int source, int flags) const {
   return fd;
 }
 
-std::string Walker::shown(int source, std::string_view path) const {
-  const std::string& named = order_.paths(source);
-  const std::size_t own = name_of_source(named).size();
-  return own == 0 ? join_path(named, path) : named + std::string{path.substr(own)};
+void Walker::check_unchanged(int source, const wire::Entry& entry, int file) const {
+  Stat status{};
+  char byte = 0;
+  // Files under /proc claim to be empty.
+  if (::fstat(file, &status) < 0 || !is_as_offered(status, entry) ||
+      (status.st_size == 0 && ::pread(file, &byte, 1, 0) > 0))
+    throw changed(source, entry);
 }
 
 std::optional<Walker::Found> Walker::next() {
@@ -93,9 +93,7 @@ std::optional<Walker::Found> Walker::visit(int folder, const char* name, std::st
   if (::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) < 0)
     throw file_error("read", shown(source_, path));
   const bool is_folder = S_ISDIR(status.st_mode);
-  for (const std::string& pattern : order_.excludes()) {
-    if (!path.empty() && is_excluded(pattern, path, is_folder)) return std::nullopt;
-  }
+  if (excludes(path, is_folder)) return std::nullopt;
   if (!is_folder && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
     throw Error{ErrorCode::incomplete,
                 quoted(shown(source_, path)) + " is a device, a pipe or a socket",

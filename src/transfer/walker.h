@@ -6,27 +6,21 @@
 
 #include <dirent.h>
 
-#include "transfer/folders.h"
+#include "transfer/source.h"
 
 namespace isobar::transfer {
 
 /// Lists the sources of a copy, depth first, in memory that does not grow with their number.
-class Walker {
+class Walker final : public Source {
  public:
-  struct Found {
-    wire::Entry entry;
-    int source = 0;  ///< Its place among the order's paths.
-  };
   using OnFault = std::function<void(const Error&)>;
 
   /// Throws Error if a source is missing, or is a folder that was not asked for with -r.
   Walker(const wire::Copy::Sending& order, bool is_guest, OnFault on_fault);
 
-  std::optional<Found> next();
-  /// Opens a file that was found. Throws Error if it cannot.
-  os::Fd open(int source, const wire::Entry& entry);
-  /// As the user would write it.
-  std::string shown(int source, std::string_view path) const;
+  std::optional<Found> next() override;
+  os::Fd open(int source, const wire::Entry& entry) override;
+  void check_unchanged(int source, const wire::Entry& entry, int file) const override;
 
  private:
   struct Level {
@@ -40,7 +34,6 @@ class Walker {
   std::optional<Found> visit(int folder, const char* name, std::string path);
   void enter(int folder, const char* name, const std::string& path);
 
-  const wire::Copy::Sending& order_;
   bool is_guest_;
   OnFault on_fault_;
   int source_ = -1;
