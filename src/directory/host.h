@@ -23,6 +23,7 @@ struct Booking {
   Bandwidth rate;
   Bandwidth limit = Bandwidth::unlimited();
   WallTime time;
+  std::string reservation;  ///< The id of the one that it runs under, if any.
 };
 inline constexpr std::size_t most_bookings = 16;
 

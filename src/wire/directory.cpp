@@ -58,6 +58,7 @@ void describe(const HostRecord& record, Host::Description& message) {
     if (booking.limit.is_limited())
       added.set_limit_bps(static_cast<float>(booking.limit.bits_per_second));
     added.set_time_s(encode(booking.time));
+    added.set_reservation(booking.reservation);
   }
   for (const directory::Reservation& piece : record.reservations)
     *message.add_reservations() = encode(piece);
@@ -91,7 +92,8 @@ HostRecord record_of(const Host::Description& message) {
                                .left = {booking.left_bytes()},
                                .rate = {amount(booking.rate_bps())},
                                .limit = limit > Bandwidth{} ? limit : Bandwidth::unlimited(),
-                               .time = decode_time(booking.time_s())});
+                               .time = decode_time(booking.time_s()),
+                               .reservation = printable(booking.reservation())});
   }
   for (const Host::Reservation& piece : message.reservations())
     record.reservations.push_back(decode(piece));
