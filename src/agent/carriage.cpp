@@ -16,10 +16,10 @@ Carriage::Carriage(Copier& owner, const access::Identity& caller, const wire::Co
                    std::optional<std::uint32_t> uid, transfer::End::Work work)
     : owner_{owner},
       core_{owner.core_},
-      end_{transfer::End::start({core_.loop, core_.peers.tls(), owner.arrivals_,
-                                 [&owner](KeyId host) { return owner.dial(host); }, uid,
-                                 std::move(work)},
-                                order)} {
+      end_{transfer::End::start(
+          {core_.loop, core_.peers.tls(), owner.arrivals_,
+           [&owner](KeyId host) { return owner.dial(host); }, uid, std::move(work)},
+          order)} {
   // The user's process runs on the host whose agent carried the request, if one did.
   const auto name_of = [&](const wire::Copy::Neighbour& neighbour) -> std::string {
     if (const auto host = core_.node.find(KeyId::from_bytes(neighbour.key()), os::now()))
@@ -56,6 +56,8 @@ void Carriage::book() {
       packing * static_cast<double>(std::max(state_.total_bytes(), done) - done))};
   hop.rate = std::min(hop.limit, rate());
   hop.time = os::wall_now();
+  hop.total = {hop.left.count + state_.wire_bytes()};
+  hop.started = hop.time - Seconds{state_.moving_s()};
   had_company_ = had_company_ || has_company();
   const auto [booked, is_new] = owner_.bookings_.try_emplace(this, hop);
   const Seconds age = hop.time - booked->second.time;
@@ -85,8 +87,9 @@ Task<> Carriage::learn(const wire::CopyNote::Result& result) {
   // The user's word can withhold a measurement, but the figure is this host's own.
   const Bandwidth measured = rate();
   const bool is_sender = hop.from == core_.self().name;
-  core_.record(fmt::format("{}/{}/copy_bps", is_sender ? "to" : "from", is_sender ? hop.to : hop.from),
-         measured.bits_per_second);
+  core_.record(
+      fmt::format("{}/{}/copy_bps", is_sender ? "to" : "from", is_sender ? hop.to : hop.from),
+      measured.bits_per_second);
   const std::shared_ptr<const network::Map> map = owner_.maps_.current();
   const auto from = map ? map->find(hop.from) : std::nullopt;
   const auto to = map ? map->find(hop.to) : std::nullopt;

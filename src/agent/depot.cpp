@@ -47,7 +47,8 @@ std::shared_ptr<transfer::Cache> open_cache(const std::string& folder, const std
     }
   }
   return std::make_shared<transfer::Cache>(
-      std::filesystem::absolute(place), size.empty() ? std::nullopt : std::optional{parse_size(size)});
+      std::filesystem::absolute(place),
+      size.empty() ? std::nullopt : std::optional{parse_size(size)});
 }
 
 Depot::Depot(Core& core, Copier& copier, MapKeeper& maps, std::shared_ptr<transfer::Cache> cache)

@@ -186,8 +186,8 @@ class Fetcher::Trip {
     std::vector<Leg> legs;
     if (const auto map = owner_.maps_.current(); map && holders.size() > 1) {
       const std::vector<directory::Host> hosts = core_.hosts();
-      for (const auto& [holder, share] : broadcast::choose_sources(
-               *map, hosts, holders, core_.self().name, size, os::wall_now()))
+      for (const auto& [holder, share] :
+           broadcast::choose_sources(*map, hosts, holders, core_.self().name, size, os::wall_now()))
         legs.push_back({holder, share});
     }
     if (!legs.empty()) return legs;
@@ -203,7 +203,7 @@ class Fetcher::Trip {
     }
     const std::uint64_t size = assembly.size().count;
     std::vector<Task<>> tasks;
-    for (std::uint64_t from = 0; Leg& leg : legs) {
+    for (std::uint64_t from = 0; Leg & leg : legs) {
       const auto length = static_cast<std::uint64_t>(leg.share * static_cast<double>(size));
       const std::uint64_t to = &leg == &legs.back() ? size : from + length;
       tasks.push_back(follow(leg, supply, assembly, from, to));
@@ -281,12 +281,11 @@ Task<> Fetcher::await_own(const Pass& pass, const wire::Supply::Fetch& request) 
 }
 
 transfer::Counter Fetcher::counter_with(Stream& stream, const KeyId& peer) {
-  transfer::Counter counter{
-      .loop = core_.loop,
-      .stream = stream,
-      .carry = [this, &stream](wire::Copy order, transfer::End::Work work) {
-        return copier_.carry(stream, std::move(order), std::move(work));
-      }};
+  transfer::Counter counter{.loop = core_.loop,
+                            .stream = stream,
+                            .carry = [this, &stream](wire::Copy order, transfer::End::Work work) {
+                              return copier_.carry(stream, std::move(order), std::move(work));
+                            }};
   counter.peer.set_key(peer.bytes());
   const std::shared_ptr<const network::Map> map = maps_.current();
   const std::optional<directory::Host> host = core_.node.find(peer, os::now());

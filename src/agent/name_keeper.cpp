@@ -134,7 +134,8 @@ Task<> NameKeeper::save(std::string key) {
   while (is_saving_) co_await changed_.wait();
   is_saving_ = true;
   const auto named = names_.find(key);
-  const std::string bytes = named != names_.end() ? named->second.describe().SerializeAsString() : "";
+  const std::string bytes =
+      named != names_.end() ? named->second.describe().SerializeAsString() : "";
   const os::path file = folder_ / transport::to_base64(transport::sha256(key));
   const std::function<void(std::stop_token)> write = [&](const std::stop_token&) {
     if (bytes.empty()) return static_cast<void>(::unlink(file.c_str()));

@@ -29,7 +29,9 @@ class NameKeeper {
     directory::Host host;
     std::optional<wire::WareNote> note;
 
-    bool holds() const { return note && note->replicas_size() == 1 && note->replicas(0).is_to_be_kept(); }
+    bool holds() const {
+      return note && note->replicas_size() == 1 && note->replicas(0).is_to_be_kept();
+    }
   };
 
   /// Unless a later version is known.

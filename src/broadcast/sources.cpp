@@ -63,7 +63,8 @@ std::vector<HostId> replica_order(std::string_view name, std::vector<Keeper> can
   std::map<std::string, std::size_t> in_site;
   for (const Keeper& holder : holders) ++in_site[holder.site];
   std::multimap<std::size_t, HostId> by_turn;
-  for (const Keeper& candidate : candidates) by_turn.emplace(in_site[candidate.site]++, candidate.id);
+  for (const Keeper& candidate : candidates)
+    by_turn.emplace(in_site[candidate.site]++, candidate.id);
   std::vector<HostId> order;
   for (const auto& [turn, id] : by_turn) order.push_back(id);
   return order;

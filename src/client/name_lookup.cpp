@@ -54,9 +54,9 @@ NameLookup look_up_names(Link& link, const std::string& plain) {
         if (note.replicas().empty()) continue;
         const wire::Verified signed_by = reader.read(note.replicas(0).record(), os::wall_now());
         const wire::Permit::Name name = wire::parse<wire::Permit>(signed_by.claim.permit()).name();
-        wire::expect(signed_by.user.name == user && !name.path().empty() &&
-                     (transfer::is_within(name.path(), plain) ||
-                      transfer::is_within(plain, name.path())));
+        wire::expect(
+            signed_by.user.name == user && !name.path().empty() &&
+            (transfer::is_within(name.path(), plain) || transfer::is_within(plain, name.path())));
         add_record(lookup, call.host, note, name);
       }
       lookup.rooms.emplace_back(call.host, Bytes{call.notes.back().room_bytes()});

@@ -24,6 +24,8 @@ struct Booking {
   Bandwidth limit = Bandwidth::unlimited();
   WallTime time;
   std::string reservation;  ///< The id of the one that it runs under, if any.
+  Bytes total;
+  WallTime started;
 };
 inline constexpr std::size_t most_bookings = 16;
 

@@ -59,6 +59,8 @@ void describe(const HostRecord& record, Host::Description& message) {
       added.set_limit_bps(static_cast<float>(booking.limit.bits_per_second));
     added.set_time_s(encode(booking.time));
     added.set_reservation(booking.reservation);
+    added.set_total_bytes(booking.total.count);
+    added.set_started_s(encode(booking.started));
   }
   for (const directory::Reservation& piece : record.reservations)
     *message.add_reservations() = encode(piece);
@@ -93,7 +95,9 @@ HostRecord record_of(const Host::Description& message) {
                                .rate = {amount(booking.rate_bps())},
                                .limit = limit > Bandwidth{} ? limit : Bandwidth::unlimited(),
                                .time = decode_time(booking.time_s()),
-                               .reservation = printable(booking.reservation())});
+                               .reservation = printable(booking.reservation()),
+                               .total = {booking.total_bytes()},
+                               .started = decode_time(booking.started_s())});
   }
   for (const Host::Reservation& piece : message.reservations())
     record.reservations.push_back(decode(piece));
