@@ -32,6 +32,15 @@ void check_terms(const Terms& terms, const KeyId& presenter, const HostId& self,
   }
 }
 
+void check_job_terms(const Terms& terms, const KeyId& presenter, const HostId& self, WallTime now) {
+  if (now > terms.expires || terms.expires > now + job_lifetime + request_lifetime) {
+    throw Error{ErrorCode::refused, "the job's signature is out of date",
+                "check the clocks, and renew it with `isobar jobs resume`"};
+  }
+  const bool works_for_it = std::ranges::count(terms.targets, presenter) > 0;
+  check_terms({now, works_for_it ? presenter : terms.carrier, terms.targets}, presenter, self, now);
+}
+
 std::optional<Error> refusal_of(const Admission& admission, const Charter& charter,
                                 const std::string& user) {
   if (admission.measure_only) {

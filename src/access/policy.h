@@ -23,6 +23,11 @@ struct Terms {
 /// How long a signed request lasts, which is also how far clocks may differ.
 inline constexpr Seconds request_lifetime = 15min;
 
+/// How long a signed job lasts. Resuming it signs it anew.
+inline constexpr Seconds job_lifetime = 30 * 24h;
+
+/// A job is passed on by its holder, which is its carrier, and by the hosts that work for it.
+void check_job_terms(const Terms& terms, const KeyId& presenter, const HostId& self, WallTime now);
 void check_terms(const Terms& terms, const KeyId& presenter, const HostId& self, WallTime now);
 
 /// Whose work a host takes. It is published, so that placement can tell.
@@ -54,6 +59,8 @@ struct Limits {
   Seconds time{};
   Bytes memory;
   std::uint32_t niceness = 0;
+  std::string yield_when;        ///< A selector. While it holds, a farm's tasks are paused.
+  Seconds yield_patience = 60s;  ///< After that, they start again elsewhere.
 };
 
 struct HostPolicy {

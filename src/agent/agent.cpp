@@ -8,6 +8,7 @@
 #include "agent/copier.h"
 #include "agent/depot.h"
 #include "agent/enrolment.h"
+#include "agent/farm/farms.h"
 #include "agent/gate.h"
 #include "agent/gateway_finder.h"
 #include "agent/gossiper.h"
@@ -185,14 +186,15 @@ class Agent {
       case Request::kRun: return serve_run(core_, monitor_, stream, request.run());
       case Request::kCopy: return copier_.serve(stream, request.copy());
       case Request::kWares: return depot_.serve_order(stream, request.wares());
+      case Request::kJobRequest:
+        return farms_.serve_request(stream, request.job_request(), is_local);
+      case Request::kWork: return farms_.serve_work(stream, request.work(), is_local);
       case Request::kSupply: return depot_.serve_supply(stream, request.supply());
       case Request::kCalendar: break;
       case Request::kProbe: return serve_probe(core_, maps_, stream, request.probe());
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());
       case Request::kSession: return participant_.serve(stream, request.session());
       case Request::kWatch: break;
-      case Request::kJobRequest:
-      case Request::kWork:
       case Request::KIND_NOT_SET: break;
     }
     throw wire::unreadable_message();
@@ -215,6 +217,7 @@ class Agent {
   std::shared_ptr<transfer::Cache> cache_;
   Copier copier_{core_, switchboard_, maps_, cache_};
   Depot depot_{core_, copier_, maps_, cache_};
+  Farms farms_{{core_, monitor_, maps_, depot_}};
   Listener listener_;
   Tunnels tunnels_{core_, ports_.bound};
 };

@@ -1,5 +1,6 @@
 #include "agent/gate.h"
 
+#include "wire/farm.pb.h"
 #include "wire/fields.h"
 #include "wire/wares.pb.h"
 
@@ -24,6 +25,8 @@ Action action_of(const Claim& claim) {
     case Claim::kCopy: return {claim.copy().has_sending() ? "read" : "write", Right::files};
     case Claim::kWares: return {"stage", Right::files};
     case Claim::kCalendar: return {"reserve", Right::files};
+    case Claim::kJob: return {"farm", Right::run};
+    case Claim::kJobRequest: return {"jobs", Right::read};
     case Claim::kMeasure: return {"measure", Right::measure};
     case Claim::kRegistration: return {"register", Right::run};
     case Claim::kAudit: return {"audit", Right::read};
@@ -41,6 +44,14 @@ std::vector<std::string> words_of(const wire::WareOrder& order) {
 
 std::vector<std::string> words_of(const Claim& claim) {
   if (claim.has_wares()) return words_of(wire::parse<wire::WareOrder>(claim.wares()));
+  if (claim.has_job()) {
+    const auto job = wire::parse<wire::Job>(claim.job());
+    return {job.id(), job.summary()};
+  }
+  if (claim.has_job_request()) {
+    const auto request = wire::parse<wire::JobRequest>(claim.job_request());
+    return {wire::JobRequest::Verb_Name(request.verb()), request.id()};
+  }
   if (claim.has_registration()) return {claim.registration().resource().name()};
   if (claim.copy().has_sending()) return wire::texts_of(claim.copy().sending().paths());
   if (!claim.has_copy()) return wire::texts_of(claim.run().words());
@@ -48,6 +59,10 @@ std::vector<std::string> words_of(const Claim& claim) {
   std::erase(words, "");
   words.insert(words.begin(), claim.copy().receiving().path());
   return words;
+}
+
+bool only_looks(const Claim& claim) {
+  return claim.has_audit() || (claim.has_job_request() && claim.job_request().empty());
 }
 
 wire::AuditEntry entry_for(const access::Identity& user, const char* action,
@@ -96,15 +111,17 @@ Task<Authorised> authorise(Core& core, const wire::Warrant& warrant, Claim::Acti
   const Claim& claim = request.claim;
   request.entry = entry_for(request.user, action_of(claim).name, words_of(claim));
   const store::Store::Work spend = [&](store::Tables& tables) {
-    tables.spend_nonce(claim.nonce(), request.terms.expires);
-    if (!claim.has_audit()) request.place = log_entry(tables, request.entry);
+    // A job may come back to a host, which counts the starts of each task instead.
+    if (!claim.has_job()) tables.spend_nonce(claim.nonce(), request.terms.expires);
+    if (!only_looks(claim)) request.place = log_entry(tables, request.entry);
   };
   try {
     check_purpose(core, request, action);
     access::check_right(core.charter, request.user, action_of(claim).needs, core.self().lineage(),
                         now);
-    access::check_terms(request.terms, presenter, core.self().id, now);
-    if (claim.has_run() || claim.has_copy() || claim.has_wares())
+    (claim.has_job() ? access::check_job_terms : access::check_terms)(request.terms, presenter,
+                                                                      core.self().id, now);
+    if (claim.has_run() || claim.has_job() || claim.has_copy() || claim.has_wares())
       access::check_admitted(core.policy, core.charter, request.user);
     co_await core.in_store(spend);
   } catch (const Error& error) {

@@ -37,6 +37,8 @@ void visit_kept(Settings& settings, Visitor visit) {
   visit("nice", settings.niceness);
   visit("cache", settings.cache);
   visit("cache_size", settings.cache_size);
+  visit("yield_when", settings.yield_when);
+  visit("yield_for", settings.yield_patience);
 }
 
 std::string stored_form(const std::string& text) { return text; }
@@ -87,6 +89,10 @@ access::HostPolicy policy_of(const Settings& settings) {
   if (!settings.cache_size.empty()) parse_size(settings.cache_size);
   if (!settings.cache.empty() && !settings.cache.starts_with('/'))
     throw Error{ErrorCode::bad_input, "--cache is not a full path", "give one such as /scratch"};
+  policy.limits.yield_when = settings.yield_when;
+  const directory::Selector readable{settings.yield_when};
+  if (!settings.yield_patience.empty())
+    policy.limits.yield_patience = parse_time(settings.yield_patience);
   if (!settings.owner.empty()) check_name(settings.owner, "user");
   for (const std::string& denied : settings.denied) access::check_user_or_group(denied);
   if (policy.agent_is_root) {

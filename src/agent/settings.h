@@ -43,6 +43,8 @@ struct Settings {
 
   std::string cache;
   std::string cache_size;
+  std::string yield_when;
+  std::string yield_patience;
 };
 
 /// Where `tunnel` leads to that host, if it does.

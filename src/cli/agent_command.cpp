@@ -50,6 +50,10 @@ void add_agent_command(Command program) {
   agent.option("--cache", settings.cache, "A folder on a local disk for inputs and named files");
   agent.option("--cache-size", settings.cache_size,
                "The most that they may take, such as 200GB (default: half of what is free)");
+  agent.option("--yield-when", settings.yield_when,
+               "Pause farms' tasks while this holds, such as 'owner_load > 0.5'");
+  agent.option("--yield-for", settings.yield_patience,
+               "Move tasks elsewhere after a pause this long (default: 60s)");
 }
 
 }  // namespace isobar::cli

@@ -16,6 +16,35 @@ struct Grammar {
   std::vector<std::shared_ptr<void>> options;
   Action action;
   Words words = Words::refused;
+  std::map<std::string, const CLI::App*> with_words_after_options;
+
+  auto end_of_options(const std::vector<std::string>& arguments) const {
+    auto word = std::ranges::find_if(arguments, [](const auto& each) { return each != "--json"; });
+    const auto command = with_words_after_options.find(word == arguments.end() ? "" : *word);
+    if (command == with_words_after_options.end()) return std::ranges::find(arguments, "--");
+    for (++word; word != arguments.end() && word->starts_with('-') && *word != "--"; ++word) {
+      if (*word != "--json" && is_followed_by_value(*command->second, *word) &&
+          word + 1 != arguments.end())
+        ++word;
+    }
+    return word;
+  }
+
+  static bool is_followed_by_value(const CLI::App& command, const std::string& word) {
+    const auto takes_value = [&](const std::string& name) {
+      if (const CLI::Option* const option = command.get_option_no_throw(name))
+        return option->get_items_expected_min() > 0;
+      throw Error{ErrorCode::bad_input,
+                  fmt::format("`isobar {}` has no option {}", command.get_name(), quoted(name)),
+                  fmt::format("see `isobar {} --help`", command.get_name())};
+    };
+    if (word.starts_with("--"))
+      return takes_value(word.substr(0, word.find('='))) && word.find('=') == std::string::npos;
+    for (std::size_t i = 1; i < word.size(); ++i) {
+      if (takes_value({'-', word[i]})) return i + 1 == word.size();
+    }
+    return false;
+  }
 
   Error usage(const std::string& cause) const {
     const auto chosen = app.get_subcommands();
@@ -46,6 +75,7 @@ Command Command::add(const std::string& name, const std::string& summary, Action
                      Words words) const {
   CLI::App& added = *app_->add_subcommand(name, summary);
   added.require_subcommand(action ? 0 : 1, 1);
+  if (words == Words::after_options) grammar_->with_words_after_options[name] = &added;
   // The innermost command is called back first.
   added.callback([&grammar = *grammar_, action = std::move(action), words] {
     if (grammar.action) return;
@@ -85,7 +115,7 @@ void Command::hold(std::shared_ptr<void> options) const {
 }
 
 int run_command_line(const std::function<void(Command)>& declare,
-                     std::vector<std::string> arguments, const Call& call) {
+                     std::vector<std::string> arguments, Call& call) {
   Grammar grammar;
   CLI::App& app = grammar.app;
   app.set_version_flag("--version", "isobar " ISOBAR_VERSION);
@@ -93,6 +123,10 @@ int run_command_line(const std::function<void(Command)>& declare,
   app.require_subcommand(0, 1);
   declare({grammar, app});
 
+  const auto end = grammar.end_of_options(arguments);
+  call.words = {end != arguments.cend() && *end == "--" ? end + 1 : end, arguments.cend()};
+  arguments.erase(end, arguments.cend());
+  if (std::erase(arguments, "--json") > 0) call.output = Output::json;
   std::ranges::reverse(arguments);
   try {
     app.parse(arguments);

@@ -27,7 +27,8 @@ struct Call {
 /// Prints its result and returns the exit status, or throws Error.
 using Action = std::function<int(const Call&)>;
 
-enum class Words : std::uint8_t { refused, allowed, needed };
+/// With `after_options`, they start at the first word that is no option, and need no `--`.
+enum class Words : std::uint8_t { refused, allowed, needed, after_options };
 
 class Option {
  public:
@@ -84,8 +85,9 @@ class Command {
 
 inline constexpr int usage_error = 2;
 
-/// Parses by the commands that `declare` adds, and runs the one that was asked for.
+/// Parses by the commands that `declare` adds, and runs the one that was asked for. It fills in
+/// `call` first, so that a fault can be told in the form that was asked for.
 int run_command_line(const std::function<void(Command)>& declare,
-                     std::vector<std::string> arguments, const Call& call);
+                     std::vector<std::string> arguments, Call& call);
 
 }  // namespace isobar::cli

@@ -15,21 +15,22 @@ namespace isobar::cli {
 namespace {
 
 int run_arguments(const std::function<void(Command)>& declare, std::vector<std::string> arguments) {
-  const auto dashes = std::ranges::find(arguments, "--");
-  std::vector<std::string> words{dashes == arguments.end() ? dashes : dashes + 1, arguments.end()};
-  arguments.erase(dashes, arguments.end());
-  const Output output = std::erase(arguments, "--json") > 0 ? Output::json : Output::text;
-  const std::string command = arguments.empty() ? "" : arguments.front();
+  const auto named =
+      std::ranges::find_if(arguments, [](const auto& each) { return each != "--json"; });
+  const std::string command = named == arguments.end() ? "" : *named;
+  Call call;
   // A lab passes its signal dispositions on to the commands that it runs.
   if (command != "lab") std::signal(SIGPIPE, SIG_IGN);
 
   const auto fail = [&](const Error& error) {
     tell("isobar: " + printable(error.what()));
-    if (output == Output::json) os::write_all(1, formats::error_to_json(error));
-    return command == "run" ? run_failed : (error.code() == ErrorCode::bad_input ? usage_error : 1);
+    if (call.output == Output::json) os::write_all(1, formats::error_to_json(error));
+    // Their other statuses are those of the user's commands.
+    if (command == "run" || command == "farm" || command == "jobs") return run_failed;
+    return error.code() == ErrorCode::bad_input ? usage_error : 1;
   };
   try {
-    return run_command_line(declare, std::move(arguments), {output, std::move(words)});
+    return run_command_line(declare, std::move(arguments), call);
   } catch (const Error& error) {
     return fail(error);
   } catch (const std::exception& fault) {

@@ -21,30 +21,6 @@
 namespace isobar::execution {
 namespace {
 
-std::vector<std::string> environment_for(const Launch& launch) {
-  const auto name = [](std::string_view variable) {
-    return variable.substr(0, variable.find('='));
-  };
-  std::vector<std::string> variables = launch.variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view key = name(*entry);
-    const bool inherited =
-        launch.uid ? key == "PATH" || key == "LANG" : launch.folders.empty() || key != "PWD";
-    if (inherited && std::ranges::find(launch.variables, key, name) == launch.variables.end()) {
-      variables.emplace_back(*entry);
-    }
-  }
-  return variables;
-}
-
-std::vector<char*> pointers(std::vector<std::string>& strings) {
-  std::vector<char*> list;
-  list.reserve(strings.size() + 2);
-  for (std::string& text : strings) list.push_back(text.data());
-  list.push_back(nullptr);
-  return list;
-}
-
 /// What the child needs, built before the fork, since it may not allocate after it.
 struct Image {
   explicit Image(const Launch& launch) : words{launch.words}, variables{environment_for(launch)} {
@@ -57,16 +33,6 @@ struct Image {
   std::vector<char*> envp = pointers(variables);
   pid_t parent = ::getpid();
 };
-
-bool confine(const Launch& launch) {
-  const rlimit memory{launch.memory.count, launch.memory.count};
-  if (launch.memory.count > 0 && ::setrlimit(RLIMIT_AS, &memory) < 0) return false;
-  // It fails only if the agent is nicer already.
-  if (launch.niceness > 0) ::setpriority(PRIO_PROCESS, 0, static_cast<int>(launch.niceness));
-  const std::optional<std::uint32_t> uid = launch.uid;
-  return !uid || (::setgroups(0, nullptr) == 0 && ::setgid(*uid) == 0 && ::setuid(*uid) == 0 &&
-                  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-}
 
 /// Returns only on failure, with errno set.
 void become(const Launch& launch, Image& image) {
@@ -108,16 +74,59 @@ Seconds time_of(const timeval& time) { return 1s * time.tv_sec + 1us * time.tv_u
 
 }  // namespace
 
+std::vector<std::string> environment_for(const Launch& launch) {
+  const auto name = [](std::string_view variable) {
+    return variable.substr(0, variable.find('='));
+  };
+  std::vector<std::string> variables = launch.variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view key = name(*entry);
+    const bool inherited =
+        launch.uid ? key == "PATH" || key == "LANG" : launch.folders.empty() || key != "PWD";
+    if (inherited && std::ranges::find(launch.variables, key, name) == launch.variables.end()) {
+      variables.emplace_back(*entry);
+    }
+  }
+  return variables;
+}
+
+std::vector<char*> pointers(std::vector<std::string>& strings) {
+  std::vector<char*> list;
+  list.reserve(strings.size() + 2);
+  for (std::string& text : strings) list.push_back(text.data());
+  list.push_back(nullptr);
+  return list;
+}
+
+bool confine(const Launch& launch) {
+  const rlimit memory{launch.memory.count, launch.memory.count};
+  if (launch.memory.count > 0 && ::setrlimit(RLIMIT_AS, &memory) < 0) return false;
+  // It fails only if the agent is nicer already.
+  if (launch.niceness > 0) ::setpriority(PRIO_PROCESS, 0, static_cast<int>(launch.niceness));
+  const std::optional<std::uint32_t> uid = launch.uid;
+  return !uid || (::setgroups(0, nullptr) == 0 && ::setgid(*uid) == 0 && ::setuid(*uid) == 0 &&
+                  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+}
+
+os::Fd file_holding(std::string_view bytes) {
+  os::Fd file{os::check(::memfd_create("input", MFD_CLOEXEC), "make a scratch file")};
+  if (!os::write_all(file.get(), bytes)) throw os::last_error("fill a scratch file");
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
 std::optional<ExitStatus> wait_for_child(pid_t pid, int options) {
   siginfo_t info{};
   rusage usage{};
   // The library's waitid() does not give the usage.
-  while (::syscall(SYS_waitid, P_PID, pid, &info, WEXITED | options, &usage) < 0 &&
+  while (::syscall(SYS_waitid, pid == any_child ? P_ALL : P_PID, pid, &info, WEXITED | options,
+                   &usage) < 0 &&
          errno == EINTR) {
   }
   if (info.si_pid == 0) return std::nullopt;
   ExitStatus status{.cpu_time = time_of(usage.ru_utime) + time_of(usage.ru_stime),
-                    .peak_memory = {static_cast<std::uint64_t>(usage.ru_maxrss) << 10}};
+                    .peak_memory = {static_cast<std::uint64_t>(usage.ru_maxrss) << 10},
+                    .id = info.si_pid};
   (info.si_code == CLD_EXITED ? status.code : status.signal) = info.si_status;
   return status;
 }
@@ -179,9 +188,7 @@ void replace_process(std::vector<std::string> words) {
 }
 
 std::string run_tool(std::vector<std::string> words, std::string_view input) {
-  const os::Fd source{os::check(::memfd_create("input", MFD_CLOEXEC), "make a scratch file")};
-  os::write_all(source.get(), input);
-  ::lseek(source.get(), 0, SEEK_SET);
+  const os::Fd source = file_holding(input);
   os::Pipe pipe = os::make_pipe();
   const Launch launch{.words = std::move(words),
                       .stdio = {source.get(), pipe.write.get(), pipe.write.get()}};

@@ -32,6 +32,7 @@ struct ExitStatus {
   int signal = 0;
   Seconds cpu_time{};  ///< With that of the children that it waited for.
   Bytes peak_memory;   ///< Resident, of the largest of them. At least what its parent had.
+  pid_t id = 0;
 
   int as_shell_would() const { return signal != 0 ? 128 + signal : code; }
 };
@@ -61,6 +62,15 @@ class Process {
   bool is_detached_;
 };
 
+std::vector<std::string> environment_for(const Launch& launch);
+/// As exec() wants them, with a null at the end.
+std::vector<char*> pointers(std::vector<std::string>& strings);
+/// Gives this process the launch's limits and account. False, with errno set, if it cannot.
+bool confine(const Launch& launch);
+/// For a child to read.
+os::Fd file_holding(std::string_view bytes);
+
+inline constexpr pid_t any_child = -1;
 /// Waits as waitid() does. None if it has not ended.
 std::optional<ExitStatus> wait_for_child(pid_t pid, int options);
 

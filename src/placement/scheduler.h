@@ -91,6 +91,7 @@ class Scheduler {
   /// Until all that it knows of has ended.
   Seconds time_left() const;
   std::size_t queued() const { return queue_.size(); }
+  std::uint64_t successes() const { return tally_.successes; }
   /// It fails everything, and gets no tasks while that seems to be its own fault.
   bool is_set_aside(WorkerId worker) const;
   /// Of the workers that take tasks, as one.

@@ -6,6 +6,7 @@
 
 #include "store/audit_log.h"
 #include "store/history.h"
+#include "store/job_journal.h"
 
 namespace isobar::store {
 
@@ -45,6 +46,7 @@ class Tables {
   void give_account(std::string_view user, std::uint32_t uid);
 
   AuditLog& audit() { return audit_; }
+  JobJournal& jobs() { return jobs_; }
   History& history() { return history_; }
 
   /// Drops what has expired.
@@ -53,6 +55,7 @@ class Tables {
  private:
   Database& database_;
   AuditLog audit_{database_};
+  JobJournal jobs_{database_};
   History history_{database_};
 };
 

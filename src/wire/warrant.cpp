@@ -14,9 +14,9 @@ constexpr std::size_t most_signers = 256;
 }  // namespace
 
 Warrant sign(Claim claim, const transport::Credentials& user, const KeyId& carrier,
-             std::span<const HostId> targets, WallTime now) {
+             std::span<const HostId> targets, WallTime now, Seconds lifetime) {
   claim.set_nonce(os::random_bytes(16));
-  claim.set_expires_at_s(encode(now + access::request_lifetime));
+  claim.set_expires_at_s(encode(now + lifetime));
   claim.set_carrier(carrier.bytes());
   for (const HostId& target : targets) claim.add_targets(target.bytes());
   Warrant warrant;

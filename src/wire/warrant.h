@@ -11,7 +11,8 @@ namespace isobar::wire {
 
 /// Signs the action in `claim`, for one use by `carrier` at each of `targets`.
 Warrant sign(Claim claim, const transport::Credentials& user, const KeyId& carrier,
-             std::span<const HostId> targets, WallTime now);
+             std::span<const HostId> targets, WallTime now,
+             Seconds lifetime = access::request_lifetime);
 
 struct Verified {
   access::Identity user;

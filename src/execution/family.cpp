@@ -1,0 +1,70 @@
+#include "execution/family.h"
+
+#include <csignal>
+#include <filesystem>
+#include <map>
+#include <thread>
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "os/fd.h"
+#include "os/machine.h"
+
+namespace isobar::execution {
+namespace {
+
+constexpr Seconds time_to_end = 350ms;
+constexpr Seconds time_to_die =
+    5s;  // One that waits on a dead file server, or is root's, never will.
+
+std::optional<pid_t> parent_of(const std::filesystem::path& process) {
+  const os::Fd file{::open((process / "stat").c_str(), O_RDONLY | O_CLOEXEC)};
+  const std::string stat = file ? os::read_some(file.get()) : "";
+  const auto fields = words(std::string_view{stat}.substr(stat.rfind(')') + 1));
+  return fields.size() > 1 ? parse_number<pid_t>(fields[1]) : std::nullopt;
+}
+
+}  // namespace
+
+void adopt_orphans() { os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans"); }
+
+std::vector<pid_t> descendants() {
+  std::multimap<pid_t, pid_t> children;
+  for (const auto& entry : std::filesystem::directory_iterator{"/proc"}) {
+    const std::optional<pid_t> id = parse_number<pid_t>(entry.path().filename().native());
+    if (id) children.emplace(parent_of(entry.path()).value_or(0), *id);
+  }
+  std::vector<pid_t> family{::getpid()};
+  for (std::size_t i = 0; i < family.size(); ++i) {
+    while (const auto child = children.extract(family[i])) family.push_back(child.mapped());
+  }
+  family.erase(family.begin());
+  return family;
+}
+
+void signal_descendants(int number) {
+  for (const pid_t id : descendants()) ::kill(id, number);
+}
+
+bool has_children_left() {
+  pid_t ended = 0;
+  while ((ended = ::waitpid(-1, nullptr, WNOHANG)) > 0) {
+  }
+  return ended == 0;
+}
+
+void end_descendants() {
+  if (!has_children_left()) return;
+  signal_descendants(SIGTERM);
+  signal_descendants(SIGCONT);
+  for (const Instant start = os::now(); has_children_left() && os::now() < start + time_to_die;) {
+    if (os::now() > start + time_to_end) signal_descendants(SIGKILL);
+    std::this_thread::sleep_for(2ms);
+  }
+}
+
+}  // namespace isobar::execution

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include <sys/types.h>
+
+// All that descends from this process. It adopts orphans, so nothing escapes by leaving its group.
+namespace isobar::execution {
+
+void adopt_orphans();
+std::vector<pid_t> descendants();
+void signal_descendants(int number);
+/// Collects the children that have ended, and says whether any are left.
+bool has_children_left();
+/// Asks them to end, and soon makes them. Blocks until none is left.
+void end_descendants();
+
+}  // namespace isobar::execution
