@@ -14,6 +14,7 @@ include(cmake/layers.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(src)
+include(cmake/package.cmake)
 if(ISOBAR_TESTS)
   enable_testing()
   add_subdirectory(tests)

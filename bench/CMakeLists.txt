@@ -5,3 +5,6 @@ foreach(file IN LISTS programs)
   target_link_libraries(bench_${name} PRIVATE isobar_cli isobar_test_support)
   target_precompile_headers(bench_${name} REUSE_FROM isobar_pch)
 endforeach()
+
+add_executable(bench_messaging messaging/with_isobar.cpp)
+target_link_libraries(bench_messaging PRIVATE isobar_runtime)

@@ -18,6 +18,8 @@ target_link_libraries(unit_tests PRIVATE isobar_cli isobar_test_support GTest::g
 target_precompile_headers(unit_tests PRIVATE <fmt/format.h> <gmock/gmock.h> <filesystem> <random> support/checks.h)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
+add_subdirectory(runtime)
+
 add_executable(forger system/forger.cpp)
 target_link_libraries(forger PRIVATE isobar_store isobar_wire)
 target_precompile_headers(forger REUSE_FROM isobar_pch_asio)

@@ -7,6 +7,7 @@
 
 #include "os/local_socket.h"
 #include "transport/dial.h"
+#include "transport/operon_door.h"
 
 namespace isobar::agent {
 namespace {
@@ -94,7 +95,8 @@ Task<> Listener::greet(os::Fd socket) try {
     Opening opening{};
     ::recv(descriptor.get(), &opening, 1, MSG_PEEK);
     if (opening == Opening::tls) co_return co_await admit_over_tls(std::move(descriptor), deadline);
-    if (opening != Opening::knock && opening != Opening::ticket && opening != Opening::lane)
+    if (opening != Opening::knock && opening != Opening::ticket && opening != Opening::lane &&
+        opening != Opening::operon)
       co_return co_await responder_.serve(std::move(descriptor), deadline);
 
     static_assert(transport::ticket_size == sizeof(HostId));
@@ -104,6 +106,10 @@ Task<> Listener::greet(os::Fd socket) try {
       co_return switchboard_.on_ticket(said.substr(1), descriptor.release());
     if (opening == Opening::lane)
       co_return co_await lanes_.park(said.substr(1), descriptor.release(), deadline);
+    if (opening == Opening::operon) {
+      transport::hand_to_operon(KeyId::from_bytes(said.substr(1)), descriptor.release().get());
+      co_return;
+    }
     if (said.substr(1) != core_.self().id.bytes()) co_return;
     send_opening(descriptor.get(), Opening::knock, "");
   }

@@ -31,6 +31,7 @@ execution::Launch launch_for(const Core& core, const wire::Verified& request,
       .uid = uid,
       .memory = core.policy.limits.memory,
       .niceness = core.policy.limits.niceness};
+  launch.variables.insert(launch.variables.end(), run.variables().begin(), run.variables().end());
   launch.folders = {run.folder(), launch.uid ? "/" : os::environment("HOME").value_or("/"), "/"};
   return launch;
 }

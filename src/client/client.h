@@ -67,6 +67,7 @@ class Client {
  public:
   /// With a `host`, only through that one of the home's agents.
   explicit Client(const Home& home, const std::string& host = "");
+  explicit Client(std::unique_ptr<Link> link);
   ~Client();
 
   /// For the calls that live in other headers of this folder.

@@ -42,7 +42,8 @@ std::unique_ptr<transport::Stream> send_registration(Link& link, const std::stri
   check_name(registration.resource().name(), "resource");
   const Host& host = name.empty() ? link.own_host() : directory::find_host(link.hosts(), name);
   wire::Request request;
-  if (host.record->id == link.agent() && !std::filesystem::exists(link.home().credentials_file())) {
+  if (link.is_local() && host.record->id == link.agent() &&
+      !std::filesystem::exists(link.home().credentials_file())) {
     *request.mutable_own_registration() = registration;
   } else {
     wire::Claim claim;
@@ -139,6 +140,13 @@ void register_resource(Client& client, const std::string& host, const directory:
   registration.set_is_held(static_cast<bool>(while_held));
   const auto stream = send_registration(client.link(), host, registration);
   if (while_held) while_held();
+}
+
+std::shared_ptr<void> hold_resource(Client& client, const directory::Resource& resource) {
+  wire::Registration registration;
+  *registration.mutable_resource() = wire::encode(resource);
+  registration.set_is_held(true);
+  return send_registration(client.link(), "", registration);
 }
 
 void unregister_resource(Client& client, const std::string& host, const std::string& name) {

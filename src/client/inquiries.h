@@ -38,6 +38,8 @@ Gathered<directory::Found> find_resources(Client& client, const Lookup& lookup);
 /// An empty `host` is the agent's. With `while_held`, the resource lasts only until that returns.
 void register_resource(Client& client, const std::string& host, const directory::Resource& resource,
                        const std::function<void()>& while_held = {});
+/// On the agent's host, for at most as long as both the result and the client last.
+std::shared_ptr<void> hold_resource(Client& client, const directory::Resource& resource);
 void unregister_resource(Client& client, const std::string& host, const std::string& name);
 
 }  // namespace isobar::client

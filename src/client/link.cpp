@@ -55,14 +55,21 @@ Link::Link(Home home, const std::string& host) : home_{std::move(home)} {
         "start one with `isobar agent`, or run `isobar login TOKEN`"};
   }
   access::check_standing({}, credentials_->identity(), os::wall_now());
-  loop_.run_until_done(connect_remotely(tls_.emplace(credentials_->authority(), &*credentials_)));
+  loop_.run_until_done(connect_remotely(tls_.emplace(credentials_->authority(), &*credentials_),
+                                        load_contacts(home_)));
 }
 
-Task<> Link::connect_remotely(const transport::TlsContext& tls) try {
-  const wire::Contacts contacts = load_contacts(home_);
+Link::Link(transport::Credentials user, const wire::Contacts& agents)
+    : home_{"/nonexistent"}, credentials_{std::move(user)}, has_home_{false} {
+  loop_.run_until_done(
+      connect_remotely(tls_.emplace(credentials_->authority(), &*credentials_), agents));
+}
+
+Task<> Link::connect_remotely(const transport::TlsContext& tls, wire::Contacts contacts) try {
   const std::vector<wire::Contact> agents{contacts.agents().begin(), contacts.agents().end()};
   connection_ = co_await wire::reach(loop_, tls, agents);
 } catch (const Error& error) {
+  if (!has_home_) throw error.within("this program's agent does not answer");
   throw Error{ErrorCode::no_agent,
               fmt::format("no agent runs in {}, and no other answers ({})",
                           quoted(home_.root().native()), error.cause()),
@@ -78,7 +85,7 @@ const directory::Directory& Link::directory() {
       directory_.emplace(wire::decode(reply.hosts(), os::wall_now()));
   agent_ = HostId::from_bytes(reply.hosts().self());
   authority_ = KeyId::from_bytes(reply.hosts().authority());
-  if (tls_) save_contacts(home_, contacts_among(grid.hosts()));
+  if (tls_ && has_home_) save_contacts(home_, contacts_among(grid.hosts()));
   return grid;
 }
 

@@ -15,6 +15,8 @@ using transport::Task;
 class Link {
  public:
   Link(Home home, const std::string& host);
+  /// For a program that has no home: through the first of these agents that answers.
+  Link(transport::Credentials user, const wire::Contacts& agents);
   ~Link() { loop_.shut_down(); }
 
   transport::Loop& loop() { return loop_; }
@@ -57,7 +59,7 @@ class Link {
                                const wire::Request& request);
 
  private:
-  Task<> connect_remotely(const transport::TlsContext& tls);
+  Task<> connect_remotely(const transport::TlsContext& tls, wire::Contacts contacts);
 
   Home home_;
   transport::Loop loop_;
@@ -66,6 +68,7 @@ class Link {
   std::optional<access::Identity> user_;
   std::optional<transport::TlsContext> tls_;  // Only when no agent runs here.
   std::optional<directory::Directory> directory_;
+  bool has_home_ = true;
   HostId agent_;
   KeyId authority_;
 };

@@ -7,6 +7,7 @@ namespace isobar::client {
 
 Client::Client(const Home& home, const std::string& host)
     : link_{std::make_unique<Link>(home, host)} {}
+Client::Client(std::unique_ptr<Link> link) : link_{std::move(link)} {}
 Client::~Client() = default;
 
 const directory::Directory& Client::directory() { return link_->directory(); }

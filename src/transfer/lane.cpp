@@ -31,13 +31,7 @@ Lane::Lane(transport::Channel& channel) {
   transport::notice_silence(socket);
   os::try_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, silence_limit_ms);
   os::try_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, most_unsent_bytes);
-
-  // A system call for each record of 16 KiB would cost as much as its encryption.
-  BIO* const buffer = BIO_new(BIO_f_buffer());
-  transport::check_openssl(buffer != nullptr, "make a buffer");
-  SSL_set0_wbio(tls_.get(), BIO_push(buffer, BIO_new_socket(socket, BIO_NOCLOSE)));
-  BIO_set_write_buffer_size(buffer, buffer_size + buffer_size / 64);
-  SSL_clear_mode(tls_.get(), SSL_MODE_RELEASE_BUFFERS);
+  transport::buffer_writes(tls_.get(), socket, buffer_size + buffer_size / 64);
 }
 
 void Lane::wait_for(short events) {

@@ -8,6 +8,7 @@
 #include <openssl/hmac.h>
 #include <openssl/pem.h>
 #include <openssl/sha.h>
+#include <openssl/ssl.h>
 
 #include "os/machine.h"
 
@@ -21,6 +22,14 @@ using DigestContext = Owned<EVP_MD_CTX, EVP_MD_CTX_free>;
 using Bio = Owned<BIO, BIO_free>;
 
 }  // namespace
+
+void buffer_writes(SSL* tls, int socket, long size) {
+  BIO* const buffer = BIO_new(BIO_f_buffer());
+  check_openssl(buffer != nullptr, "make a buffer");
+  SSL_set0_wbio(tls, BIO_push(buffer, BIO_new_socket(socket, BIO_NOCLOSE)));
+  BIO_set_write_buffer_size(buffer, size);
+  SSL_clear_mode(tls, SSL_MODE_RELEASE_BUFFERS);
+}
 
 void check_openssl(bool succeeded, std::string_view action) {
   if (succeeded) return;

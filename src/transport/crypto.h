@@ -48,6 +48,10 @@ std::string from_base64(std::string_view text);
 /// Throws Error, with OpenSSL's reason, unless `succeeded`.
 void check_openssl(bool succeeded, std::string_view action);
 
+/// A system call for each record of 16 KiB would cost as much as its encryption. After this, what
+/// is written waits for BIO_flush().
+void buffer_writes(SSL* tls, int socket, long size);
+
 inline const unsigned char* octets(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }

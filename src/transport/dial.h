@@ -18,6 +18,7 @@ enum class Opening : char {
   knock = 'K',   ///< Then a host's id. That host alone sends the byte back, and starts afresh.
   ticket = 'T',  ///< Then a ticket, for which something there is waiting.
   lane = 'L',    ///< Then a label as long as a ticket, and TLS that carries a copy.
+  operon = 'O',  ///< Then the id of a program on that host, and TLS with it. See operon_door.h.
 };
 inline constexpr std::size_t ticket_size = 16;
 

@@ -1,0 +1,27 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(OpenSSL 3)
+find_dependency(Protobuf)
+find_dependency(ucx)
+# Only isobar::agent and isobar::sim need these.
+foreach(isobar_optional SQLite3 ZLIB nlohmann_json CLI11 pugixml)
+  find_package(${isobar_optional} QUIET)
+endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/isobar-targets.cmake)
+
+# Applications link all that lies below, and see none of its headers or settings.
+get_target_property(isobar_headers isobar::base INTERFACE_INCLUDE_DIRECTORIES)
+get_filename_component(isobar_headers "${isobar_headers}" DIRECTORY)
+if(NOT TARGET isobar::isobar)
+  add_library(isobar::isobar INTERFACE IMPORTED)
+  target_include_directories(isobar::isobar INTERFACE "${isobar_headers}")
+  target_compile_features(isobar::isobar INTERFACE cxx_std_20)
+  target_link_libraries(isobar::isobar INTERFACE "$<LINK_ONLY:isobar::library>")
+  add_library(isobar::runtime INTERFACE IMPORTED)
+  target_link_libraries(isobar::runtime INTERFACE "$<LINK_ONLY:isobar::messaging>" isobar::isobar)
+endif()
+
+file(GLOB isobar_helpers ${CMAKE_CURRENT_LIST_DIR}/package/*.cmake)
+foreach(isobar_helper IN LISTS isobar_helpers)
+  include(${isobar_helper})
+endforeach()

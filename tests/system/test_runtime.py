@@ -1,0 +1,25 @@
+"""The scenarios of tests/runtime, on real agents."""
+
+import os
+import shutil
+import subprocess
+
+from conftest import eventually
+from lab import BUILD
+
+
+def test_scenarios(grid, monkeypatch):
+    monkeypatch.setenv("UCX_NET_DEVICES", "lo")
+    monkeypatch.setenv("TSAN_OPTIONS", "halt_on_error=1")
+    for name, site in (("n2", "n"), ("t1", "t"), ("t2", "t")):
+        shutil.copytree(grid.founder.path / "user", grid.add_host(name, "--site", site).path / "user",
+                        dirs_exist_ok=True)
+    grid.founder.output("set", "/t", "fabric=trusted")
+    grid.add_user("bob", "run")
+    grid.add_user("reader", "read")
+    for name in ("n2", "t1", "t2"):
+        eventually(lambda: len(grid.homes[name].json("hosts", "--where", "site == t")["hosts"]) == 2
+                   and "trusted" in grid.homes[name].run("--json", "hosts").stdout)
+    done = subprocess.run([BUILD / "bin" / "runtime_scenarios"], timeout=240,
+                          env={**os.environ, "ISOBAR_TEST_GRID": str(grid.folder)})
+    assert done.returncode == 0
