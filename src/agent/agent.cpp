@@ -183,7 +183,7 @@ class Agent {
       case Request::kGetMap: return stream.send(maps_.reply());
       case Request::kPutMap: return maps_.serve_put(stream, request.put_map());
       case Request::kSensing: return monitor_.serve(stream, request.sensing());
-      case Request::kRun: return serve_run(core_, monitor_, stream, request.run());
+      case Request::kRun: return serve_run(core_, monitor_, depot_, stream, request.run());
       case Request::kCopy: return copier_.serve(stream, request.copy());
       case Request::kWares: return depot_.serve_order(stream, request.wares());
       case Request::kJobRequest:

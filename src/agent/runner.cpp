@@ -10,6 +10,7 @@
 
 #include "agent/accounts.h"
 #include "agent/gate.h"
+#include "agent/staged_program.h"
 #include "execution/process.h"
 
 namespace isobar::agent {
@@ -210,16 +211,20 @@ class CountedAsRunning {
 
 }  // namespace
 
-Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warrant& warrant) {
+Task<> serve_run(Core& core, Monitor& monitor, Depot& depot, Stream& stream,
+                 const wire::Warrant& warrant) {
   const Authorised request =
       co_await authorise(core, warrant, wire::Claim::kRun, stream.peer().key);
   execution::Launch launch;
+  StagedProgram staged;
   try {
     const std::optional<std::uint32_t> uid = co_await account_for(core, request.user);
+    co_await staged.lay(core, depot, request, uid);
     // Nothing waits between these checks and the start.
     access::check_standing(core.charter, request.user, os::wall_now());
     access::check_room(core.policy.limits, core.running);
     launch = launch_for(core, request, uid);
+    staged.put_first_in(launch.words);
   } catch (const Error& error) {
     record_outcome(core, request, error.cause());
     throw;

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "agent/core.h"
+#include "agent/depot.h"
 #include "agent/monitor.h"
 
 namespace isobar::agent {
 
 /// Runs one signed command, joined to the stream by its input, output, signals and exit status.
 /// If the stream ends first, the command and its process group are killed.
-Task<> serve_run(Core& core, Monitor& monitor, Stream& stream, const wire::Warrant& warrant);
+Task<> serve_run(Core& core, Monitor& monitor, Depot& depot, Stream& stream,
+                 const wire::Warrant& warrant);
 
 }  // namespace isobar::agent

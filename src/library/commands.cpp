@@ -57,7 +57,10 @@ class CommandRun {
     std::string_view unsent = command.input;
     std::size_t in_flight = 0;
     bool has_sent_all = false;
-    for (Instant deadline = os::now() + wire::reply_patience;; deadline = transport::never) {
+    // Fetching a program takes as long as it takes.
+    Instant deadline =
+        command.program.ware.empty() ? os::now() + wire::reply_patience : transport::never;
+    for (;; deadline = transport::never) {
       while (!has_sent_all && in_flight < wire::input_window) {
         wire::Input input;
         input.set_data(std::string{unsent.substr(0, input_piece)});

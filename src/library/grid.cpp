@@ -5,8 +5,7 @@
 #include "client/history.h"
 #include "client/link.h"
 #include "forecast/backtest.h"
-#include "library/commands.h"
-#include "placement/best_host.h"
+#include "library/launching.h"
 
 namespace isobar {
 
@@ -90,14 +89,11 @@ std::vector<RunResult> Grid::run(const RunOrder& order) const {
   if (order.words.empty())
     throw Error{ErrorCode::bad_input, "there is no command to run", "give at least one word"};
   const auto client = passport_->connect();
-  const directory::Selection among = library::selection_of(order.among);
   std::vector<std::string> hosts;
   if (order.on_each) {
-    hosts = client->names_of(among);
+    hosts = client->names_of(library::selection_of(order.among));
   } else {
-    Random random{os::random_seed()};
-    const access::Identity& user = client->link().user(access::Right::run);
-    hosts = {placement::best_host(client->directory(), among, user, random).record->name};
+    hosts = {library::place_operons(*client, order.among, 1, {}).front()->record->name};
   }
   std::vector<library::Command> commands;
   for (const std::string& host : hosts) commands.push_back({host, order.words, order.input});

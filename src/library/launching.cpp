@@ -1,7 +1,9 @@
 #include "library/launching.h"
 
 #include "client/link.h"
+#include "client/wares.h"
 #include "placement/estimate.h"
+#include "transfer/tally.h"
 #include "wire/credentials.h"
 #include "wire/directory.h"
 
@@ -59,9 +61,25 @@ std::string lend_to_operon(client::Client& client, const directory::Host& host,
   return wire::to_text(token);
 }
 
-Staging::Staging(client::Client& client, const os::path&,
-                 const std::vector<const directory::Host*>&)
-    : client_{client} {}
-Staging::~Staging() { client_.link(); }
+Staging::Staging(client::Client& client, const os::path& program,
+                 const std::vector<const directory::Host*>& hosts)
+    : client_{client} {
+  std::set<HostId> ids;
+  for (const directory::Host* host : hosts) ids.insert(host->record->id);
+  const wire::Warrant permit = client::permit_wares(client, std::vector(ids.begin(), ids.end()));
+  const wire::Ware ware =
+      client::stock_wares(
+          client, {.sources = {program}, .permit = permit, .keeper = hosts.front()->record->name})
+          .front();
+  if (ware.has_fault()) throw transfer::decode(ware.fault());
+  program_ = {ware.SerializeAsString(), permit.SerializeAsString()};
+}
+
+Staging::~Staging() {
+  wire::Ware ware;
+  wire::Warrant permit;
+  if (ware.ParseFromString(program_.ware) && permit.ParseFromString(program_.permit))
+    client::release_wares(client_, permit, {&ware, 1});
+}
 
 }  // namespace isobar::library

@@ -9,7 +9,7 @@ namespace {
 // header. A larger one is fetched straight into its buffer, over all rails.
 constexpr std::size_t most_eager = 8000;
 constexpr std::size_t most_on_stack = 64;
-constexpr int most_closing_turns = 1000;
+constexpr int closing_turns = 64;
 
 void check_ucx(ucs_status_t status) {
   if (status == UCS_OK) return;
@@ -68,11 +68,9 @@ UcxCarrier::~UcxCarrier() {
   const ucp_request_param_t force{.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                   .flags = UCP_EP_CLOSE_FLAG_FORCE};
   void* const closing = ucp_ep_close_nbx(endpoint_, &force);
-  if (!UCS_PTR_IS_PTR(closing)) return;
-  for (int turn = 0; turn < most_closing_turns; ++turn) {
-    if (ucp_request_check_status(closing) == UCS_INPROGRESS) ucp_worker_progress(worker_.get());
-  }
-  ucp_request_free(closing);
+  // What was under way is called off by callbacks, which need a few turns.
+  for (int turn = 0; turn < closing_turns; ++turn) ucp_worker_progress(worker_.get());
+  if (UCS_PTR_IS_PTR(closing)) ucp_request_free(closing);
 }
 
 Buffer UcxCarrier::address() const {

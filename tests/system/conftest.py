@@ -10,6 +10,9 @@ import pytest
 from lab import ISOBAR
 
 
+# As it loads, UCX patches mmap(), which a sanitizer has replaced already.
+os.environ["UCX_MEM_EVENTS"] = "no"
+
 TINY = '[[site]]\nname = "a"\nhosts = "a[1-2]"\n'
 
 
