@@ -35,7 +35,7 @@ TlsCarrier::TlsCarrier(os::Fd socket, std::shared_ptr<SSL> tls, int epoll, void*
 TlsCarrier::~TlsCarrier() { ::epoll_ctl(epoll_, EPOLL_CTL_DEL, socket_.get(), nullptr); }
 
 void TlsCarrier::subscribe(int operation) {
-  epoll_event event{EPOLLIN | (lacks_room_ ? EPOLLOUT : 0U), {.ptr = cookie_}};
+  epoll_event event{EPOLLIN | (lacks_room_ ? std::uint32_t{EPOLLOUT} : 0U), {.ptr = cookie_}};
   os::check(::epoll_ctl(epoll_, operation, socket_.get(), &event), "watch a connection");
 }
 
