@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "agent/arbiter.h"
 #include "agent/coordinator.h"
 #include "agent/copier.h"
 #include "agent/depot.h"
@@ -190,7 +191,7 @@ class Agent {
         return farms_.serve_request(stream, request.job_request(), is_local);
       case Request::kWork: return farms_.serve_work(stream, request.work(), is_local);
       case Request::kSupply: return depot_.serve_supply(stream, request.supply());
-      case Request::kCalendar: break;
+      case Request::kCalendar: return arbiter_.serve(stream, request.calendar());
       case Request::kProbe: return serve_probe(core_, maps_, stream, request.probe());
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());
       case Request::kSession: return participant_.serve(stream, request.session());
@@ -216,6 +217,7 @@ class Agent {
   Participant participant_{core_, responder_, switchboard_};
   std::shared_ptr<transfer::Cache> cache_;
   Copier copier_{core_, switchboard_, maps_, cache_};
+  Arbiter arbiter_{core_, maps_};
   Depot depot_{core_, copier_, maps_, cache_};
   Farms farms_{{core_, monitor_, maps_, depot_}};
   Listener listener_;

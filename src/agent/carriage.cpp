@@ -29,7 +29,7 @@ Carriage::Carriage(Copier& owner, const access::Identity& caller, const wire::Co
   const auto describe_hop = [&](const wire::Copy::Neighbour& neighbour, std::string from,
                                 std::string to) {
     if (from.empty() || to.empty() || from == to) return;
-    hop_ = {.from = std::move(from), .to = std::move(to)};
+    hop_ = {.from = std::move(from), .to = std::move(to), .reservation = order.reservation()};
     if (neighbour.rate_bps() > 0) hop_->limit = {neighbour.rate_bps()};
   };
   // Each hop is booked by its receiver, unless that is the user's own process.
@@ -38,11 +38,30 @@ Carriage::Carriage(Copier& owner, const access::Identity& caller, const wire::Co
   } else if (order.children_size() == 1 && !order.children(0).is_dialled()) {
     describe_hop(order.children(0), core_.self().name, name_of(order.children(0)));
   }
+  for (const wire::Copy::Neighbour& child : order.children())
+    paced_.push_back({core_.self().name, name_of(child), order.reservation()});
+  // The user's process knows no calendar, so it is told its pace by those that it sends to.
+  if (hop_ && order.has_parent() &&
+      !core_.node.find(KeyId::from_bytes(order.parent().key()), os::now()))
+    paced_.push_back({hop_->from, hop_->to, order.reservation()});
+  pace();
+}
+
+void Carriage::pace() {
+  const std::shared_ptr<const network::Map> map = owner_.maps_.current();
+  if (!map || paced_.empty()) return;
+  const std::vector<directory::Host> hosts = core_.hosts();
+  Bandwidth pace = Bandwidth::unlimited();
+  for (const broadcast::Paced& hop : paced_)
+    pace = std::min(pace, broadcast::pace_of(*map, hosts, hop, os::wall_now()));
+  end_->set_pace(pace);
+  if (pace.is_limited()) state_.set_pace_bps(pace.bits_per_second);
 }
 
 Task<> Carriage::advance() {
   state_ = co_await end_->report(os::now() + copy_report_period);
   book();
+  pace();
 }
 
 void Carriage::book() {

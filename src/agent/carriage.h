@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/copier.h"
+#include "broadcast/reservations.h"
 
 namespace isobar::agent {
 
@@ -21,6 +22,7 @@ class Carriage {
 
  private:
   void book();
+  void pace();
   Bandwidth rate() const { return Bytes{state_.wire_bytes()} / Seconds{state_.moving_s()}; }
   bool has_company() const;
 
@@ -29,6 +31,7 @@ class Carriage {
   std::shared_ptr<transfer::End> end_;
   wire::CopyState state_;
   std::optional<directory::Booking> hop_;
+  std::vector<broadcast::Paced> paced_;
   bool had_company_ = false;
   bool has_learnt_ = false;
 };

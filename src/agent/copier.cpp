@@ -24,8 +24,10 @@ std::string outcome_of(const wire::CopyState& state) {
 }
 
 Task<> report_copy(Core& core, Carriage& carriage, Stream& stream, const Authorised& request) {
-  for (const wire::CopyState& state = carriage.state(); !state.has_ended();) {
-    co_await carriage.advance();
+  const wire::CopyState& state = carriage.state();
+  // A pace cannot wait for the first report.
+  for (bool has_news = state.pace_bps() > 0; !state.has_ended(); has_news = false) {
+    if (!has_news) co_await carriage.advance();
     wire::Reply reply;
     *reply.mutable_copy() = state;
     if (state.has_ended()) record_outcome(core, request, outcome_of(state));
@@ -77,7 +79,11 @@ Task<> Copier::serve(Stream& stream, const wire::Warrant& warrant) {
     record_outcome(core_, request, error.cause());
     throw;
   }
-  const wire::Copy order = with_full_paths(request.claim.copy(), uid);
+  wire::Copy order = with_full_paths(request.claim.copy(), uid);
+  for (const auto& piece : broadcast::published_reservations(core_.hosts(), os::wall_now())) {
+    if (piece.id == order.reservation() && piece.user != request.user.name)
+      order.clear_reservation();
+  }
   transfer::End::Work work;
   if (!order.sending().wares().empty()) {
     uid.reset();  // The cache is the agent's, and the shelf keeps the user to their part of it.

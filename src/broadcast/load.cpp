@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "broadcast/reservations.h"
+
 namespace isobar::broadcast {
 namespace {
 
@@ -18,7 +20,9 @@ Bytes left_of(const directory::Booking& booking, WallTime now) {
 }
 
 Load load_on(const network::Map& map, std::span<const directory::Host> hosts, WallTime now) {
-  Load load{.traffic = std::vector<network::HostTraffic>(map.hosts.size())};
+  const std::vector<Reservation> pieces = published_reservations(hosts, now);
+  Load load{.traffic = std::vector<network::HostTraffic>(map.hosts.size()),
+            .reserved = reserved_on(map, pieces, now)};
   std::vector<const directory::Booking*> bookings;
   for (const directory::Host& host : hosts) {
     if (!host.may_answer()) continue;
@@ -35,7 +39,8 @@ Load load_on(const network::Map& map, std::span<const directory::Host> hosts, Wa
     const auto to = map.find(booking->to);
     const Bytes left = left_of(*booking, now);
     if (!from || !to || left == Bytes{} || !router.narrowest({*from, *to})) continue;
-    load.booked.push_back({{*from, *to}, left, booking->limit});
+    if (std::ranges::count(pieces, booking->reservation, &Reservation::id) == 0)
+      load.booked.push_back({{*from, *to}, left, booking->limit});
     // The hosts' counters see a long copy too.
     for (Bandwidth* seen : {&load.traffic[*from].sending, &load.traffic[*to].receiving})
       *seen = std::max(Bandwidth{}, *seen - booking->rate);
@@ -48,7 +53,8 @@ std::vector<network::TransferCost> predict(const network::Map& map,
                                            const Load& load) {
   std::vector<network::Transfer> all{transfers.begin(), transfers.end()};
   all.insert(all.end(), load.booked.begin(), load.booked.end());
-  std::vector<network::TransferCost> costs = network::predict(map, all, load.traffic);
+  std::vector<network::TransferCost> costs =
+      network::predict(map, all, load.traffic, load.reserved);
   costs.resize(transfers.size());
   return costs;
 }

@@ -12,6 +12,7 @@ inline constexpr Seconds booking_lifetime = 30s;
 struct Load {
   std::vector<network::Transfer> booked;      ///< What is left of the copies under way.
   std::vector<network::HostTraffic> traffic;  ///< All else, for each host of the map.
+  network::Reserved reserved;
 };
 
 Load load_on(const network::Map& map, std::span<const directory::Host> hosts, WallTime now);

@@ -17,6 +17,8 @@ void add_forecast_command(Command program);
 void add_measure_commands(Command program);
 void add_map_commands(Command program);
 void add_copy_command(Command program);
+void add_name_commands(Command program);
+void add_reserve_command(Command program);
 void add_run_command(Command program);
 void add_farm_command(Command program);
 void add_job_commands(Command program);

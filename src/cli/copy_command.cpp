@@ -4,9 +4,11 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/files_text.h"
+#include "cli/moment.h"
 #include "cli/terminal.h"
-#include "client/copying.h"
-#include "formats/json.h"
+#include "client/location.h"
+#include "formats/copy_documents.h"
 
 namespace isobar::cli {
 namespace {
@@ -16,22 +18,14 @@ struct CopyOptions {
   client::CopyRequest request;
   std::string where;
   std::string limit;
+  std::string start;
+  std::string deadline;
+  std::uint32_t replicas = 0;
   bool is_quiet = false;
 };
 
-struct Location {
-  std::string hosts;
-  std::string path;
-};
-
-/// As scp has it, a colon after a slash is part of a name on this machine.
-Location location_of(const std::string& text) {
-  if (text.empty())
-    throw Error{ErrorCode::bad_input, "a path is empty", "write . for the current folder"};
-  const std::size_t colon = text.find(':');
-  if (colon == 0 || colon == std::string::npos || text.find('/') < colon) return {"", text};
-  return {text.substr(0, colon), text.substr(colon + 1)};
-}
+using client::Location;
+using client::location_of;
 
 void add_locations(client::Client& client, std::vector<std::string> paths, const std::string& where,
                    client::CopyRequest& request) {
@@ -42,8 +36,8 @@ void add_locations(client::Client& client, std::vector<std::string> paths, const
   bool has_list = !destination.hosts.empty();
   for (const std::string& text : paths) {
     const auto [hosts, path] = location_of(text);
-    if (hosts.empty()) {
-      request.sources.push_back({.path = path});
+    if (hosts.empty() || hosts == client::grid_prefix) {
+      request.sources.push_back({hosts, path});
       continue;
     }
     // By how it is written, so that the layout does not depend on how many hosts match today.
@@ -62,33 +56,6 @@ std::string progress_line(const client::CopyProgress& progress) {
   return fmt::format("{:.0f}%  {} of {}{}", 100 * progress.done.bits() / progress.total.bits(),
                      to_string(progress.done), to_string(progress.total),
                      progress.left ? ", " + to_string(*progress.left) + " to go" : "");
-}
-
-formats::Json describe_copy(const client::CopyReport& report, formats::Json changes) {
-  using formats::Json;
-  const auto name = [](const std::string& host) { return host.empty() ? Json() : Json(host); };
-  Json hosts = Json::array();
-  for (const client::CopyOutcome& outcome : report.outcomes) {
-    hosts.push_back({{"from", name(outcome.from)},
-                     {"to", name(outcome.to)},
-                     {"complete", outcome.is_complete},
-                     {"copied_files", outcome.copied_files},
-                     {"copied_bytes", outcome.copied.count},
-                     {"skipped_files", outcome.skipped_files},
-                     {"skipped_bytes", outcome.skipped.count},
-                     {"streams", outcome.streams},
-                     {"relay", name(outcome.relay)},
-                     {"shared_with", name(outcome.shared_with)}});
-  }
-  Json errors = Json::array();
-  for (const Error& failure : report.failures) errors.push_back(formats::describe(failure));
-  return {{"complete", report.failures.empty()},
-          {"sent_bytes", report.sent.count},
-          {"duration_s", report.duration.count()},
-          {"predicted_s", report.predicted ? Json(report.predicted->count()) : Json()},
-          {"copies", std::move(hosts)},
-          {"changes", std::move(changes)},
-          {"errors", std::move(errors)}};
 }
 
 std::string copy_summary(const client::CopyReport& report, bool is_dry_run) {
@@ -121,6 +88,31 @@ std::string copy_summary(const client::CopyReport& report, bool is_dry_run) {
   return text + ".\n";
 }
 
+int copy_to_names(const CopyOptions& options, std::vector<std::string> paths, Output output) {
+  const client::CopyRequest& request = options.request;
+  if (!(options.limit + options.start + options.deadline + request.reservation).empty()) {
+    throw Error{ErrorCode::bad_input, "a copy to grid: cannot be given a rate or a time",
+                "copy to a host in that way, and from there to grid:"};
+  }
+  const std::string path = location_of(paths.back()).path;
+  paths.pop_back();
+  client::Client client = connect();
+  return tell_names(
+      client::name_files(client, {paths, path, request.excludes, request.is_recursive,
+                                  request.is_dry_run, options.replicas, options.where}),
+      options.is_quiet ? "" : (request.is_dry_run ? "Would store" : "Stored"), output);
+}
+
+client::CopyReport copy_when_due(client::Client& client, const client::CopyRequest& request,
+                                 const CopyOptions& options) {
+  client::Timing timing{moment_of(options.start), moment_of(options.deadline)};
+  if (request.is_dry_run || (!timing.start && !timing.deadline && request.reservation.empty()))
+    return client::copy(client, request);
+  if (!options.is_quiet)
+    timing.on_reserved = [](const client::Pieces& pieces) { tell(reservation_summary(pieces)); };
+  return client::copy_on_time(client, request, timing);
+}
+
 int run_copy(const CopyOptions& options, const Call& call) {
   std::vector<std::string> paths = options.paths;
   paths.insert(paths.end(), call.words.begin(), call.words.end());
@@ -128,6 +120,9 @@ int run_copy(const CopyOptions& options, const Call& call) {
     throw Error{ErrorCode::bad_input, "a copy needs a source and a destination",
                 "write, for example, `isobar cp data.tar n[1-4]:/scratch/`"};
   }
+  if (location_of(paths.back()).is_named()) return copy_to_names(options, paths, call.output);
+  if (options.replicas > 0)
+    throw Error{ErrorCode::bad_input, "only a named file has replicas", "copy to grid:/PATH"};
   client::CopyRequest request = options.request;
   if (!options.limit.empty()) request.limit = parse_rate(options.limit);
   if (!(request.limit > Bandwidth{}))
@@ -141,16 +136,16 @@ int run_copy(const CopyOptions& options, const Call& call) {
     request.on_progress = [&](const client::CopyProgress& now) {
       progress->show(progress_line(now));
     };
-  formats::Json changes = formats::Json::array();
+  std::vector<std::string> changes;
   request.on_change = [&](const std::string& host, const std::string& path) {
     const std::string place = host.empty() ? path : host + ":" + path;
     if (call.output == Output::json) return changes.push_back(place);
     print(printable(place) + "\n");
   };
-  const client::CopyReport report = client::copy(client, request);
+  const client::CopyReport report = copy_when_due(client, request, options);
   progress.reset();
   if (call.output == Output::json) {
-    print(formats::to_text(describe_copy(report, std::move(changes))));
+    print(formats::copy_to_json(report, changes));
   } else if (!options.is_quiet) {
     print(copy_summary(report, request.is_dry_run));
   }
@@ -165,7 +160,7 @@ void add_copy_command(Command program) {
       "cp", "Copy files to, from or between hosts, or broadcast them to many",
       [&](const Call& call) { return run_copy(options, call); }, Words::allowed);
   command.option("paths", options.paths,
-                 "Sources and then the destination, each PATH or HOSTS:PATH");
+                 "Sources and then the destination, each PATH, HOSTS:PATH or grid:/PATH");
   client::CopyRequest& request = options.request;
   command.flag("-r,-R,-a,--recursive", request.is_recursive,
                "Copy folders: DIR/ stands for its contents, DIR for the folder itself");
@@ -174,6 +169,19 @@ void add_copy_command(Command program) {
   command.flag("-c,--checksum", request.compares_content,
                "Also compare the content of files whose size and time agree");
   command.option("--limit", options.limit, "Send no faster than this, such as 20Mbit").not_empty();
+  const Option start = command
+                           .option("--at", options.start,
+                                   "Reserve the links, and start then: 22:00, or 90m from now")
+                           .not_empty();
+  const Option deadline =
+      command.option("--by", options.deadline, "Reserve the links so as to end by then, or refuse")
+          .not_empty();
+  command.option("--reservation", request.reservation, "Use this one, from `isobar reserve`")
+      .not_empty()
+      .excludes(start)
+      .excludes(deadline);
+  command.option("--replicas", options.replicas, "How many hosts keep a grid: file (default: 2)")
+      .between(1, 64);
   add_where(command, options.where);
   command.flag("-q,--quiet", options.is_quiet, "Print only errors");
 }

@@ -1,5 +1,6 @@
 #include "client/copy_round.h"
 
+#include "broadcast/reservations.h"
 #include "client/own_end.h"
 #include "transfer/paths.h"
 #include "wire/fields.h"
@@ -16,7 +17,10 @@ constexpr Seconds own_report_period = 100ms;
 wire::Copy::Sending sending_order(const CopySetting& setting,
                                   const std::vector<CopySource>& sources) {
   wire::Copy::Sending order;
-  for (const CopySource& source : sources) order.add_paths(source.path);
+  for (const CopySource& source : sources) {
+    order.add_paths(source.path);
+    if (source.ware) *order.add_wares() = *source.ware;
+  }
   wire::fill(order.mutable_excludes(), setting.request.excludes);
   order.set_is_recursive(setting.request.is_recursive);
   if (setting.limit_each.is_limited()) order.set_limit_bps(setting.limit_each.bits_per_second);
@@ -51,10 +55,7 @@ const directory::Host* CopySetting::location(const directory::Host* host) const 
 std::optional<network::Path> CopySetting::path(const directory::Host* from,
                                                const directory::Host* to) const {
   if (!map) return std::nullopt;
-  const auto start = map->find(name_of(location(from)));
-  const auto end = map->find(name_of(location(to)));
-  if (!start || !end || start == end) return std::nullopt;
-  return network::Path{*start, *end};
+  return broadcast::path_between(*map, name_of(location(from)), name_of(location(to)));
 }
 
 std::optional<Error> CopyRound::Party::own_failure() const {
@@ -82,6 +83,7 @@ CopyRound::CopyRound(CopySetting& setting, const std::vector<CopySource>& source
   for (Party& party : parties_) {
     party.order.set_round(round);
     party.order.set_host(name_of(party.host));
+    party.order.set_reservation(setting.request.reservation);
     if (key)
       party.order.set_seal_key(party.order.has_sending() ? key->secret_bytes()
                                                          : key->public_bytes());
@@ -144,6 +146,7 @@ Task<> CopyRound::follow(Party& party) {
             co_await wire::next_reply(*party.stream, os::now() + copy_silence_limit);
         wire::expect(reply.has_copy());
         party.state = reply.copy();
+        pass_on_pace();
       }
       for (const std::string& path : party.state.changes())
         setting_.request.on_change(name_of(party.host), path);
@@ -153,6 +156,15 @@ Task<> CopyRound::follow(Party& party) {
     party.stream.reset();
   }
   if (!party.has_succeeded()) cancel();
+}
+
+void CopyRound::pass_on_pace() const {
+  if (!parties_.front().end) return;
+  Bandwidth pace = Bandwidth::unlimited();
+  for (const Party& party : receivers()) {
+    if (party.state.pace_bps() > 0) pace = std::min(pace, Bandwidth{party.state.pace_bps()});
+  }
+  parties_.front().end->set_pace(pace);
 }
 
 void CopyRound::cancel() {

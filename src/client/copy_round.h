@@ -51,6 +51,7 @@ class CopyRound {
   void join(std::size_t parent, std::size_t child);
   Task<> follow(Party& party);
   Task<> start(Party& party);
+  void pass_on_pace() const;
   void cancel();
 
   CopySetting& setting_;

@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "broadcast/load.h"
+#include "broadcast/reservations.h"
 #include "client/delivery.h"
+#include "client/named_sources.h"
 #include "transfer/paths.h"
 
 namespace isobar::client {
@@ -22,7 +24,7 @@ constexpr Seconds setup_time = 15ms;
 
 /// The sources that travel together: those of one host.
 std::vector<std::vector<CopySource>> group_sources(const std::vector<CopySource>& sources) {
-  std::map<std::pair<std::string, bool>, std::size_t> places;
+  std::map<std::tuple<std::string, bool, bool>, std::size_t> places;
   std::set<std::pair<std::string, std::string>> names;
   std::vector<std::vector<CopySource>> groups;
   for (const CopySource& source : sources) {
@@ -33,8 +35,8 @@ std::vector<std::vector<CopySource>> group_sources(const std::vector<CopySource>
           fmt::format("two sources are named {}, and one would replace the other", quoted(name)),
           "copy them to different folders, or gather them as in n[1-2]:PATH"};
     }
-    const auto [place, is_new] =
-        places.try_emplace({source.host, source.is_gathered}, groups.size());
+    const auto [place, is_new] = places.try_emplace(
+        {source.host, source.is_gathered, source.ware != nullptr}, groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(source);
   }
@@ -55,8 +57,13 @@ class Copying {
     for (std::vector<CopySource>& sources : group_sources(request.sources))
       deliveries_.emplace_back(setting_, std::move(sources));
     setting_.limit_each = request.limit * (1.0 / static_cast<double>(width()));
-    if (setting_.map)
-      load_ = broadcast::load_on(*setting_.map, client.hosts(), client.directory().now());
+    if (!setting_.map) return;
+    const WallTime now = os::wall_now();
+    load_ = broadcast::load_on(*setting_.map, client.hosts(), now);
+    if (const auto rate = broadcast::mean_rate(client.hosts(), request.reservation, now)) {
+      load_ = {};
+      ceiling_ = *rate;
+    }
   }
 
   Task<> run(CopyReport& report) {
@@ -148,7 +155,7 @@ class Copying {
         if (is_source || place == setting_.location(parties[party.parent].host)) continue;
         const auto path = setting_.path(parties[party.parent].host, party.host);
         if (!path) return std::nullopt;
-        hops.push_back({*path, size, setting_.limit_each});
+        hops.push_back({*path, size, std::min(ceiling_, setting_.limit_each)});
         round_trip = std::max(round_trip, map->round_trip(*path));
       }
     }
@@ -163,6 +170,7 @@ class Copying {
   const Instant start_ = os::now();
   CopySetting setting_;
   broadcast::Load load_;
+  Bandwidth ceiling_ = Bandwidth::unlimited();
   std::deque<Delivery> deliveries_;
   std::size_t started_ = 0;
   std::size_t ended_ = 0;
@@ -176,10 +184,12 @@ CopyReport copy(Client& client, const CopyRequest& request) {
   if (request.sources.empty())
     throw Error{ErrorCode::bad_input, "there is nothing to copy",
                 "name a source and a destination"};
-  Copying copying{client, request};
-  CopyReport report;
-  client.link().loop().run_until_done(copying.run(report));
-  return report;
+  return with_named_sources(client, request, [&](const CopyRequest& plain) {
+    Copying copying{client, plain};
+    CopyReport report;
+    client.link().loop().run_until_done(copying.run(report));
+    return report;
+  });
 }
 
 }  // namespace isobar::client

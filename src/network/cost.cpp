@@ -4,9 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include <fmt/format.h>
-
-#include "base/error.h"
 #include "network/fair_sharing.h"
 
 namespace isobar::network {
@@ -75,16 +72,20 @@ struct Progress {
   }
 };
 
-void run_fluid_model(FairSharing& sharing, std::vector<Progress>& flows) {
-  std::vector<std::size_t> active(flows.size());
-  std::iota(active.begin(), active.end(), 0);
-  for (Seconds now{}; !active.empty();) {
+/// From `now` up to `until`, during which the links stay as they are.
+void run_fluid_model(FairSharing sharing, std::vector<Progress>& flows,
+                     std::vector<std::size_t>& active, Seconds now, Seconds until) {
+  for (std::size_t flow = 0; flow < flows.size() && now > 0s; ++flow) {
+    if (flows[flow].bits_left == 0) sharing.remove(flow);
+  }
+  while (!active.empty() && now < until) {
     const std::vector<Share>& shares = sharing.solve();
     Seconds step = Seconds::max();
     for (const std::size_t flow : active) {
       step = std::min(step, Seconds{flows[flow].bits_left / shares[flow].rate.bits_per_second});
     }
     step += (now + step) * (active.size() > crowd ? crowd_slack : 1e-9) + 1ns;
+    step = std::min(step, until - now + Seconds{1ns});
     now += step;
     std::erase_if(active, [&](std::size_t flow) {
       flows[flow].advance(shares[flow], step);
@@ -95,30 +96,46 @@ void run_fluid_model(FairSharing& sharing, std::vector<Progress>& flows) {
   }
 }
 
+void run_flows(const Map& map, const std::vector<Demand>& demands, const Reserved& reserved,
+               std::vector<Progress>& flows) {
+  std::vector<std::size_t> active(flows.size());
+  std::iota(active.begin(), active.end(), 0);
+  if (reserved.slots.empty())
+    return run_fluid_model({map.links, demands}, flows, active, {}, Seconds::max());
+  const Calendar calendar = reserved.calendar(map);
+  std::vector<Link> links(map.links.size());
+  for (WallTime time = reserved.now; !active.empty(); time = calendar.next_change(time)) {
+    for (LinkIndex link = 0; link < links.size(); ++link)
+      links[link].capacity = calendar.unreserved(link, time);
+    run_fluid_model({links, demands}, flows, active, time - reserved.now,
+                    calendar.next_change(time) - reserved.now);
+  }
+}
+
 }  // namespace
+
+Calendar Reserved::calendar(const Map& map) const {
+  Calendar calendar{map};
+  for (const auto& [path, slot] : slots) calendar.add(path, slot);
+  return calendar;
+}
 
 Seconds slow_start_time(Bandwidth rate, Seconds round_trip) {
   return round_trip * std::log2(std::max(1.0, (rate * round_trip).bits() / initial_window.bits()));
 }
 
 std::vector<TransferCost> predict(const Map& map, std::span<const Transfer> transfers,
-                                  std::span<const HostTraffic> traffic) {
+                                  std::span<const HostTraffic> traffic, const Reserved& reserved) {
   const Router router{map};
   std::vector<Demand> demands;
   std::vector<Progress> flows;
   for (const auto& [path, size, ceiling] : transfers) {
     demands.push_back({router.route(path), ceiling});
     flows.push_back({.bits_left = size.bits()});
-    if (demands.back().route.empty()) {
-      throw Error{ErrorCode::not_found,
-                  fmt::format("the path from {} to {} has not been mapped",
-                              map.hosts[path.from].name, map.hosts[path.to].name),
-                  "run `isobar survey` on both hosts"};
-    }
+    if (demands.back().route.empty()) throw unmapped_path(map, path);
   }
   add_cross_traffic(map, traffic, demands);
-  FairSharing sharing{map.links, demands};
-  run_fluid_model(sharing, flows);
+  run_flows(map, demands, reserved, flows);
 
   std::vector<TransferCost> costs;
   for (std::size_t i = 0; i < flows.size(); ++i) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "network/calendar.h"
 #include "network/cross_traffic.h"
 #include "network/router.h"
 
@@ -23,6 +24,14 @@ struct TransferCost {
   bool shares_limit = false;       ///< Something else competes for that link.
 };
 
+/// Reservations, as they stand to transfers that start at `now`.
+struct Reserved {
+  std::vector<std::pair<Path, Slot>> slots;
+  WallTime now;
+
+  Calendar calendar(const Map& map) const;
+};
+
 /// How long slow start takes to reach `rate`.
 Seconds slow_start_time(Bandwidth rate, Seconds round_trip);
 
@@ -30,9 +39,11 @@ Seconds slow_start_time(Bandwidth rate, Seconds round_trip);
 ///
 /// Flows share links max-min fairly, and speed up as others end. Each then pays for its handshake
 /// and slow start. `traffic` is empty or has one entry per host; what it adds to the traffic seen
-/// during the survey competes as one more flow. Throws Error for a path that was never mapped.
+/// during the survey competes as one more flow. They keep to what reservations leave. Throws Error
+/// for a path that was never mapped.
 std::vector<TransferCost> predict(const Map& map, std::span<const Transfer> transfers,
-                                  std::span<const HostTraffic> traffic = {});
+                                  std::span<const HostTraffic> traffic = {},
+                                  const Reserved& reserved = {});
 
 /// The cost of the transfer that ends last, with the range in which the last one should end.
 TransferCost last_to_finish(std::span<const TransferCost> costs);

@@ -44,4 +44,11 @@ Bandwidth Router::rate(Path path) const {
   return link ? links_[*link].capacity : Bandwidth::unlimited();
 }
 
+Error unmapped_path(const Map& map, Path path) {
+  return {ErrorCode::not_found,
+          "the path from " + map.hosts[path.from].name + " to " + map.hosts[path.to].name +
+              " has not been mapped",
+          "run `isobar survey` on both hosts"};
+}
+
 }  // namespace isobar::network

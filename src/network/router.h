@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/error.h"
 #include "network/map.h"
 
 namespace isobar::network {
@@ -35,5 +36,7 @@ class Router {
   std::vector<std::vector<Entry>> by_source_;
   std::vector<std::vector<Entry>> by_destination_;
 };
+
+Error unmapped_path(const Map& map, Path path);
 
 }  // namespace isobar::network
