@@ -153,7 +153,7 @@ Task<transport::Stream> Link::open(const directory::Host* host, wire::Request re
     directory::check_may_answer(*host);
     if (tls_) {
       const std::vector<wire::Contact> contacts{contact_for(*host)};
-      connection = co_await wire::reach(loop_, *tls_, contacts);
+      connection = co_await wire::reach(loop_, *tls_, contacts, !host->record->gateways.empty());
     } else {
       request.set_relay_to(host->record->id.bytes());
     }

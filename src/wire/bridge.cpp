@@ -13,6 +13,9 @@ using transport::TlsContext;
 using transport::Use;
 
 constexpr Seconds next_contact_after = 250ms;
+// A host that has gateways seldom answers a dial. If it does, the dial still wins: a way through a
+// gateway takes several round trips more.
+constexpr Seconds gateway_of_hidden_after = 20ms;
 // A detour lasts for the whole copy, so it should not win for one lost SYN.
 constexpr Seconds next_bulk_way_after = 1300ms;
 
@@ -82,13 +85,15 @@ Task<Line> cross_bridge(Stream gateway, Bridge request, Task<Line> to_gateway) {
 }
 
 Task<std::shared_ptr<Connection>> reach(Loop& loop, TlsContext tls,
-                                        const std::vector<Contact>& hosts) {
+                                        const std::vector<Contact>& hosts, bool is_hidden) {
   transport::Race<Arrival> race;
   for (const Contact& host : hosts) {
     const HostId id = HostId::from_bytes(host.id());
     race.add(next_contact_after, arrive(id, line_straight_to(loop, host)));
-    for (const Contact& gateway : host.gateways())
-      race.add(next_contact_after, arrive(id, line_through(loop, tls, gateway, id)));
+    for (bool is_next = is_hidden; const Contact& gateway : host.gateways()) {
+      race.add(std::exchange(is_next, false) ? gateway_of_hidden_after : next_contact_after,
+               arrive(id, line_through(loop, tls, gateway, id)));
+    }
   }
   return secure_first(loop, std::move(tls), std::move(race));
 }
@@ -96,8 +101,9 @@ Task<std::shared_ptr<Connection>> reach(Loop& loop, TlsContext tls,
 Task<os::Fd> bulk_line_to(Loop& loop, const TlsContext& tls, const Contact& host, bool is_hidden) {
   transport::Race<Line> race;
   race.add(0s, line_straight_to(loop, host, Use::bulk));
+  Seconds head_start = is_hidden ? gateway_of_hidden_after : next_bulk_way_after;
   for (const Contact& gateway : host.gateways()) {
-    race.add(is_hidden ? next_contact_after : next_bulk_way_after,
+    race.add(std::exchange(head_start, is_hidden ? next_contact_after : next_bulk_way_after),
              line_through(loop, tls, gateway, HostId::from_bytes(host.id()), Use::bulk));
   }
   return first_socket(loop, std::move(race));
