@@ -130,11 +130,11 @@ TEST_F(Caching, AGuestGetsItsOwnFilesAndOnlyWhereItMayWrite) {
   const wire::Ware ware = stored('a');
   std::thread{[&] {
     transfer::lay(*shelf(), {ware, at("open/new/in")}, guest, {});
+    EXPECT_EQ(status_of(at("open/new/in")).st_nlink, 2);
     EXPECT_THAT(error_of([&] { transfer::lay(*shelf(), {ware, at("in")}, guest, {}); }),
                 testing::HasSubstr("Permission denied"));
   }}.join();
   EXPECT_EQ(status_of(at("open/new/in")).st_uid, guest);
-  EXPECT_EQ(status_of(at("open/new/in")).st_nlink, 2);
 }
 
 }  // namespace
