@@ -82,7 +82,8 @@ Task<> NameKeeper::list(Stream& stream, std::string user, std::string path) {
 Task<wire::WareNote> NameKeeper::take(PassPointer record, wire::Replica replica,
                                       const Stream& asker) {
   const wire::Permit::Name& name = record->permit.name();
-  wire::expect(transfer::is_safe_path(name.path()) && name.replicas() > 0);
+  wire::expect(transfer::is_safe_path(name.path()) && name.replicas() > 0 &&
+               !record->user.delegation);
   const std::string key = name_key(*record);
   Named named{record, wire::keys_of(replica.holders())};
   const auto known = names_.find(key);
@@ -225,6 +226,15 @@ Task<> NameKeeper::ask(Answer& answer, PassPointer record, wire::Replica replica
   os::log(error.within(answer.host.record->name + " has not answered for a named file").cause());
 }
 
+Task<bool> NameKeeper::is_intact(const Named& named) {
+  transfer::Needs needs;
+  const std::function<void(std::stop_token)> check = [&](const std::stop_token& stop) {
+    transfer::add_needs(*named.pins, named.name().ware(), needs, stop);
+  };
+  co_await core_.loop.offload(check);
+  co_return needs.empty();
+}
+
 Task<> NameKeeper::review(std::string key) {
   if (!names_.contains(key) || !names_.at(key).pins) co_return;
   Named named = names_.at(key);
@@ -243,16 +253,21 @@ Task<> NameKeeper::review(std::string key) {
     if (is_later(*other.record, *named.record)) co_return co_await adopt(std::move(other));
     if (answer.holds()) named.holders.push_back(answer.host.record->id);
   }
+  // What is left of a damaged replica is worth keeping only if it is the last.
+  if (named.holders.size() > 1 && !co_await is_intact(named)) std::erase(named.holders, self);
   std::ranges::sort(named.holders);
-  const auto place = std::ranges::find(named.holders, self) - named.holders.begin();
-  if (place == 0) co_await restore(named, answers);
+  const auto own = std::ranges::find(named.holders, self);
+  const bool stays = own != named.holders.end() &&
+                     std::cmp_less(own - named.holders.begin(), named.name().replicas());
+  if (own == named.holders.begin()) co_await restore(named, answers);
   if (!names_.contains(key) || is_later(*names_.at(key).record, *named.record)) co_return;
-  if (std::cmp_less(place, named.name().replicas())) {
+  const bool is_as_known = stays && names_.at(key).holders == named.holders;
+  if (stays) {
     names_.at(key).holders = named.holders;
   } else {
     names_.erase(key);
   }
-  co_await save(key);
+  if (!is_as_known) co_await save(key);
 
   wire::Replica news;
   wire::fill(news.mutable_holders(), named.holders);

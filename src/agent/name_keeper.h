@@ -39,6 +39,7 @@ class NameKeeper {
   Task<> save(std::string key);
   void note_hosts();
   Task<> keep_watch();
+  Task<bool> is_intact(const Named& named);
   Task<> review(std::string key);
   std::vector<directory::Host> hosts_to_ask(const Named& named) const;
   Task<> ask(Answer& answer, PassPointer record, wire::Replica replica);

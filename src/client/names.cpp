@@ -33,6 +33,12 @@ NamedFile describe_name(const wire::Permit::Name& name, const Hosts& holders) {
   return file;
 }
 
+void check_may_name(Client& client) {
+  if (!client.link().user(access::Right::files).delegation) return;
+  throw Error{ErrorCode::refused, "a name outlasts lent credentials, so they can only read it",
+              "change it from a home with your own"};
+}
+
 /// Later than the record that it replaces, whatever the clocks say.
 double version_after(const wire::Permit::Name& old) {
   return std::max(wire::encode(os::wall_now()), old.version_s() + 0.001);
@@ -246,7 +252,7 @@ std::vector<const NameRecord*> names_under(const NameLookup& lookup, const std::
 }  // namespace
 
 Gathered<NamedFile> name_files(Client& client, const Naming& request) {
-  client.require(access::Right::files);
+  check_may_name(client);
   return Namer{client, request}.run();
 }
 
@@ -269,7 +275,7 @@ Gathered<NamedFile> list_names(Client& client, const std::string& path) {
 }
 
 Gathered<NamedFile> remove_names(Client& client, const std::string& path, bool is_recursive) {
-  client.require(access::Right::files);
+  check_may_name(client);
   const std::string plain = plain_name(path);
   const NameLookup lookup = look_up_names(client.link(), plain);
   for (const auto& [name, record] : lookup.records) {

@@ -54,7 +54,8 @@ Task<> consult(Link& link, const directory::Host* arbiter, wire::CalendarOrder o
 void await_news(Client& client, const std::string& id, bool is_there) {
   for (const Instant deadline = os::now() + news_patience; os::now() < deadline;) {
     client.link().forget();
-    if ((std::ranges::count(reservations(client), id, &directory::Reservation::id) > 0) == is_there) return;
+    if ((std::ranges::count(reservations(client), id, &directory::Reservation::id) > 0) == is_there)
+      return;
     sleep_on(client.link(), 20ms);
   }
 }

@@ -18,7 +18,8 @@ Task<Line> cross_bridge(Stream gateway, Bridge request, Task<Line> to_gateway);
 
 /// For callers that are not agents: the first of these hosts that answers, or whose gateway does.
 Task<std::shared_ptr<transport::Connection>> reach(transport::Loop& loop, transport::TlsContext tls,
-                                                   const std::vector<Contact>& hosts, bool is_hidden = false);
+                                                   const std::vector<Contact>& hosts,
+                                                   bool is_hidden = false);
 
 /// For the same callers: a plain connection for bulk data, straight or through a gateway.
 Task<os::Fd> bulk_line_to(transport::Loop& loop, const transport::TlsContext& tls,

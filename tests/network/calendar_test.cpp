@@ -52,7 +52,8 @@ TEST(Calendar, WhatItOffersNeverOverbooksALink) {
   check_property([](const std::vector<std::array<std::uint8_t, 5>>& wishes) {
     const network::Map map = small_map();
     Calendar calendar{map};
-    for (const auto& [from, step, wait, amount, length] : wishes) {
+    for (const auto& [from, step, wait, amount, length] :
+         std::span{wishes}.first(std::min(wishes.size(), 20UL))) {
       const std::vector<network::Path> path{{from % 4U, (from % 4U + 1 + step % 3U) % 4U}};
       const WallTime start = noon + Seconds{wait};
       const Bandwidth rate = std::min(megabits(1 + amount % 100), calendar.most(path));

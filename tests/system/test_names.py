@@ -94,13 +94,26 @@ def test_replicas_are_restored_and_a_host_that_returns_catches_up(grid, here):
     assert len(holders(home, "grid:/kept")) == 1
     home.output("rm", "grid:/removed")
 
+    before = {record: record.read_bytes() for record in grid.home(lost).path.glob("hosts/*/cache/names/*")}
     grid.home(lost).start_agent()
     eventually(lambda: holders(home, "grid:/kept") == ["n2", "n3"] and len(holders(home, "grid:/grown")) == 2)
     other = ({"n2", "n3"} - {lost}).pop()
-    eventually(lambda: "removed" not in home.output("ls") and not any(
-        b"removed" in record.read_bytes() and record.read_bytes().endswith(b"\x20\x01")
-        for record in (grid.home(lost).path / "hosts" / lost / "cache/names").iterdir()))
+    eventually(lambda: any(record.read_bytes() != before.get(record) and b"removed" in record.read_bytes()
+                           for record in before if record.exists()))
     grid.home(other).stop_agent()
     assert "removed" not in home.output("ls")
     home.output("cp", "grid:/kept", "back")
     assert (here / "back").read_bytes() == (here / "tree/big").read_bytes()
+
+
+def test_a_damaged_replica_is_passed_over_and_replaced(grid, here):
+    home, other = grid.founder, grid.add_host("n2")
+    home.output("cp", "tree/big", "grid:/big")
+    [blob] = home.path.glob("hosts/n1/cache/blobs/*")
+    with blob.open("r+b") as file:
+        file.write(b"junk")
+    home.output("cp", "grid:/big", "back")
+    assert (here / "back").read_bytes() == (here / "tree/big").read_bytes()
+    other.stop_agent()
+    other.start_agent()
+    eventually(lambda: blob.exists() and blob.read_bytes() == (here / "back").read_bytes())

@@ -89,7 +89,7 @@ def test_a_copy_waits_for_its_time_and_frees_it_when_killed(lab):
 
 def test_replicas_enter_a_site_once_and_a_fetch_splits_over_disjoint_paths(lab):
     before = received(lab, "b")
-    lab.json("cp", "--replicas", "3", "--where", 'site != "a"', "/run/home/file", "grid:/file")
+    lab.json("cp", "--replicas", "3", "--where", 'name != "a1" and name != "a2"', "/run/home/file", "grid:/file")
     assert received(lab, "b") - before < 1.15 * 4e6
     before = received(lab, "a")
     from_c = lambda: json.loads(lab.run("c1", "ip", "-j", "-s", "link", "show", "eth0").stdout)[0]["stats64"]["tx"]["bytes"]
