@@ -58,6 +58,8 @@ NameKeeper::NameKeeper(Core& core, Passes& passes, Fetcher& fetcher,
 }
 
 Task<> NameKeeper::list(Stream& stream, std::string user, std::string path) {
+  const bool wants_children = path.ends_with('/');
+  if (wants_children) path.pop_back();
   std::vector<Named> found;
   const std::string prefix = user + "/";
   for (auto entry = names_.lower_bound(prefix);
@@ -71,10 +73,17 @@ Task<> NameKeeper::list(Stream& stream, std::string user, std::string path) {
     *note.add_replicas() = named.describe();
     const std::size_t own = named.name().path().size();
     const std::function<void(std::stop_token)> look = [&](const std::stop_token& stop) {
-      if (auto part = part_of(*named.pins, named.name().ware(), path.substr(own + 1), stop))
-        *note.add_wares() = std::move(*part);
+      const wire::Ware& whole = named.name().ware();
+      const std::optional<wire::Ware> part =
+          own < path.size() ? part_of(*named.pins, whole, path.substr(own + 1), stop) : whole;
+      if (!part) return;
+      *note.add_wares() = *part;
+      if (!wants_children) return;
+      for (wire::Ware& child : children_of(*named.pins, *part, stop))
+        *note.add_wares() = std::move(child);
     };
-    if (named.pins && own < path.size()) co_await core_.loop.offload(look);
+    if (named.pins && own < path.size() + (wants_children ? 1 : 0))
+      co_await core_.loop.offload(look);
     transfer::tell(stream, note);
   }
 }

@@ -21,7 +21,9 @@ void add_record(NameLookup& lookup, const directory::Host* host, const wire::War
   if (std::is_lt(order)) return;
   if (std::is_gt(order)) known = {replica.record(), name, {}, known.knowers};
   if (replica.is_to_be_kept()) known.holders.push_back(host);
-  if (!note.wares().empty()) known.part = note.wares(0);
+  if (note.wares().empty()) return;
+  known.part = note.wares(0);
+  known.children.assign(note.wares().begin() + 1, note.wares().end());
 }
 
 }  // namespace
@@ -37,12 +39,12 @@ std::string plain_name(std::string_view path) {
               "write it in under 1,024 bytes and with no .., as in grid:/ref/genome"};
 }
 
-NameLookup look_up_names(Link& link, const std::string& plain) {
+NameLookup look_up_names(Link& link, const std::string& plain, bool wants_children) {
   NameLookup lookup;
   std::vector<WareCall> calls;
   for (const directory::Host& host : link.hosts()) {
     if (host.state != directory::State::left && takes_files(link, host))
-      calls.emplace_back(WareCall{&host}).order.set_list(plain);
+      calls.emplace_back(WareCall{&host}).order.set_list(plain + (wants_children ? "/" : ""));
   }
   make_calls(link, calls);
   wire::WarrantReader reader{link.authority()};

@@ -13,6 +13,7 @@ struct NameRecord {
   std::vector<const directory::Host*> holders;
   std::vector<const directory::Host*> knowers;  ///< Those that have any record of it.
   std::optional<wire::Ware> part;               ///< What it holds at the path that was asked for.
+  std::vector<wire::Ware> children;             ///< Of that, if the path ended in a slash.
 
   bool exists() const { return name.has_ware(); }
 };
@@ -25,7 +26,7 @@ struct NameLookup {
 
 /// With no slash at either end, and none doubled.
 std::string plain_name(std::string_view path);
-NameLookup look_up_names(Link& link, const std::string& plain);
+NameLookup look_up_names(Link& link, const std::string& plain, bool wants_children = false);
 Error no_such_name(const NameLookup& lookup, const std::string& plain);
 
 /// With the holders that answer. The path may lead into a named folder.

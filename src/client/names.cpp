@@ -259,14 +259,19 @@ Gathered<NamedFile> name_files(Client& client, const Naming& request) {
 Gathered<NamedFile> list_names(Client& client, const std::string& path) {
   client.require(access::Right::files);
   const std::string plain = plain_name(path);
-  const NameLookup lookup = look_up_names(client.link(), plain);
+  const NameLookup lookup = look_up_names(client.link(), plain, path.ends_with('/'));
   Gathered<NamedFile> listed;
   for (const auto& [name, record] : lookup.records) {
     if (!record.part) continue;
     wire::Permit::Name part = record.name;
-    part.set_path(plain);
-    *part.mutable_ware() = *record.part;
-    listed.items.push_back(describe_name(part, record.holders));
+    const auto add = [&](const wire::Ware& ware) {
+      part.set_path(transfer::join_path(plain, ware.top().path()));
+      *part.mutable_ware() = ware;
+      listed.items.push_back(describe_name(part, record.holders));
+    };
+    if (record.children.empty()) add(*record.part);
+    std::ranges::for_each(record.children, add);
+    std::ranges::sort(listed.items, natural_less, &NamedFile::path);
     return listed;
   }
   for (const NameRecord* record : names_under(lookup, plain))

@@ -20,7 +20,7 @@ struct Naming {
 
 /// By the path rules of a copy, but a name is replaced as a whole.
 Gathered<NamedFile> name_files(Client& client, const Naming& request);
-/// Those at or under the path.
+/// Those at or under the path, or with a last slash what a named folder holds.
 Gathered<NamedFile> list_names(Client& client, const std::string& path);
 Gathered<NamedFile> remove_names(Client& client, const std::string& path, bool is_recursive);
 

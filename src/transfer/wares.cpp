@@ -105,6 +105,20 @@ std::optional<wire::Ware> part_of(Shelf& shelf, const wire::Ware& folder, std::s
   return ware_of(shelf, part);
 }
 
+std::vector<wire::Ware> children_of(Shelf& shelf, const wire::Ware& folder,
+                                    const std::stop_token& stop) {
+  std::vector<wire::Ware> children;
+  if (folder.top().kind() != wire::Entry::FOLDER) return children;
+  const wire::Offer listing = listing_of(shelf, folder, stop);
+  for (const wire::Entry& entry : listing.entries()) {
+    if (!entry.path().empty() && split_path(entry.path()).first.empty())
+      *children.emplace_back().mutable_top() = entry;
+    if (!children.empty())
+      children.back().set_size_bytes(children.back().size_bytes() + entry.size_bytes());
+  }
+  return children;
+}
+
 bool hold(Shelf& shelf, const wire::Ware& ware) try {
   bool is_whole = true;
   for_each_blob(shelf, ware, {}, [&](const wire::Entry& entry) {

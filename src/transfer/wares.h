@@ -29,6 +29,10 @@ std::set<std::string> digests_in(Shelf& shelf, const wire::Ware& ware, const std
 std::optional<wire::Ware> part_of(Shelf& shelf, const wire::Ware& folder, std::string_view path,
                                   const std::stop_token& stop);
 
+/// What lies directly in a folder, each with its name and its whole size. They cannot be fetched.
+std::vector<wire::Ware> children_of(Shelf& shelf, const wire::Ware& folder,
+                                    const std::stop_token& stop);
+
 /// Copies into the cache what only stands in for the ware.
 void take_in(Shelf& shelf, const wire::Ware& ware, const std::stop_token& stop);
 

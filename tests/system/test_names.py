@@ -45,6 +45,9 @@ def test_a_folder_is_stored_read_in_part_and_removed(shared, here):
     [listed] = home.json("ls", "grid:/ref")["files"]
     assert (listed["path"], listed["size_bytes"], len(listed["holders"])) == ("grid:/ref/tree", 1_500_004, 2)
 
+    inside = home.json("ls", "grid:/ref/tree/")["files"]
+    assert [(one["path"][15:], one["size_bytes"]) for one in inside] == [("big", 1_500_000), ("link", 0), ("sub", 4)]
+
     home.output("cp", "-r", "grid:/ref/tree", "back")
     assert contents(here / "back/tree") == contents(here / "tree")
     assert home.json("cp", "-r", "grid:/ref/tree", "back")["sent_bytes"] == 0
