@@ -1,6 +1,6 @@
 """Times `isobar cp` beside scp, rsync, tar and clush. See docs/copying.md.
 
-Usage: copying.py loopback|shaped|broadcast|limits
+Usage: copying.py loopback|shaped|broadcast|limits|named|reserved
 """
 
 from __future__ import annotations
@@ -147,6 +147,42 @@ def broadcast() -> None:
         trial("clush --copy", f"clush -o '-F {CONFIG}' -w a[2-4],b[1-4],c[1-4] --copy file --dest /run/home/")
 
 
+def star() -> Lab:
+    """Site a, with 40 Mbit/s to b and 20 to c."""
+    sites = site("a", "a[1-2]") + site("b", "b[1-2]") + site("c", "c[1-2]")
+    return Lab('host_rate = "200Mbit"\n' + sites + link("a", "b", 40) + link("a", "c", 20), "a1")
+
+
+def named() -> None:
+    with star() as lab:
+        lab.json("survey")
+        make_file(lab, 30 * 10**6)
+        lab.json("cp", "--where", 'name != "a1" and name != "a2"', "/run/home/file", "grid:/file")
+        holders = lab.json("ls")["files"][0]["holders"]
+        lab.json("cp", "/run/home/file", f"{holders[0]}:")
+        print(f"from {holders[0]} alone: {seconds(lab, f'isobar cp {holders[0]}:file a2:one'):.2f} s")
+        print(f"from {' and '.join(holders)}: {seconds(lab, 'isobar cp grid:/file a2:both'):.2f} s")
+        lab.shell("a1", f"cmp /run/home/file {HOMES}/a2/both")
+        lab.shell(holders[1], "kill -9 $(cat /run/home/agent.pid)")
+        killed = time.monotonic()
+        while len(set(lab.json("ls")["files"][0]["holders"]) - {holders[1]}) < 2:
+            time.sleep(0.5)
+        print(f"second replica restored {time.monotonic() - killed:.1f} s after its holder was killed")
+
+
+def reserved() -> None:
+    with star() as lab:
+        lab.json("survey")
+        make_file(lab, 30 * 10**6)
+        lab.shell("a1", "cd /run/home; head -c 10000000 file >other; isobar cp other a2:")
+        own = lab.json("reserve", "a1:b1", "--rate", "28Mbit", "--for", "1h")["id"]
+        predicted = lab.json("cost", "a2:b2:10MB")["duration_s"]
+        lab.shell("a1", f"cd /run/home; isobar --json cp a2:other b2: >other.json & "
+                        f"isobar --json cp --reservation {own} file b1: >own.json; wait")
+        taken = [json.loads(lab.shell("a1", f"cat /run/home/{name}.json").stdout)["duration_s"] for name in ("own", "other")]
+        print(f"28 Mbit/s reserved: got {240 / taken[0]:.1f}; the other copy took {taken[1]:.2f} s, predicted {predicted:.2f} s")
+
+
 def limits() -> None:
     with Lab(site("a", "a1") + site("b", "b1") + link("a", "b", 100), "a1") as lab:
         make_file(lab, 60 * 10**6)
@@ -169,4 +205,5 @@ def limits() -> None:
 
 
 if __name__ == "__main__":
-    {"loopback": loopback, "shaped": shaped, "broadcast": broadcast, "limits": limits}[sys.argv[1]]()
+    {"loopback": loopback, "shaped": shaped, "broadcast": broadcast, "limits": limits, "named": named,
+     "reserved": reserved}[sys.argv[1]]()
