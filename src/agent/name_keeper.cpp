@@ -235,13 +235,14 @@ Task<> NameKeeper::ask(Answer& answer, PassPointer record, wire::Replica replica
   os::log(error.within(answer.host.record->name + " has not answered for a named file").cause());
 }
 
-Task<bool> NameKeeper::is_intact(const Named& named) {
-  transfer::Needs needs;
+Task<bool> NameKeeper::is_intact(const Named& named) try {
   const std::function<void(std::stop_token)> check = [&](const std::stop_token& stop) {
-    transfer::add_needs(*named.pins, named.name().ware(), needs, stop);
+    transfer::take_in(*named.pins, named.name().ware(), stop);
   };
   co_await core_.loop.offload(check);
-  co_return needs.empty();
+  co_return true;
+} catch (const Error&) {
+  co_return false;
 }
 
 Task<> NameKeeper::review(std::string key) {

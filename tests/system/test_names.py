@@ -112,11 +112,12 @@ def test_replicas_are_restored_and_a_host_that_returns_catches_up(grid, here):
 def test_a_damaged_replica_is_passed_over_and_replaced(grid, here):
     home, other = grid.founder, grid.add_host("n2")
     home.output("cp", "tree/big", "grid:/big")
+    (here / "tree/big").rename("moved")
     [blob] = home.path.glob("hosts/n1/cache/blobs/*")
     with blob.open("r+b") as file:
         file.write(b"junk")
     home.output("cp", "grid:/big", "back")
-    assert (here / "back").read_bytes() == (here / "tree/big").read_bytes()
+    assert (here / "back").read_bytes() == (here / "moved").read_bytes()
     other.stop_agent()
     other.start_agent()
     eventually(lambda: blob.exists() and blob.read_bytes() == (here / "back").read_bytes())
