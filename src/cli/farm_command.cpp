@@ -187,6 +187,7 @@ wire::Job job_for(const FarmOptions& options, TaskMaker& maker) {
     job.mutable_halt()->set_trigger(static_cast<std::uint32_t>(halt.trigger));
     job.mutable_halt()->set_count(halt.count(halt.is_percentage ? maker.count() : 0));
     job.mutable_halt()->set_is_at_once(halt.is_at_once);
+    job.mutable_halt()->set_is_percentage(halt.is_percentage);
   }
   if (!options.slots.empty()) *job.mutable_slots() = parse_slots(options.slots);
   job.set_cpus(options.cpus);

@@ -197,6 +197,8 @@ int JobView::finish(client::Client& client, const wire::JobRecord& record) {
   if (left > 0 || !record.has_all_tasks())
     tell(fmt::format("isobar: halted, with {} not run to the end", counted(left, "task")));
   if (job_.halt().trigger() == static_cast<std::uint32_t>(jobs::Halt::Trigger::success)) return 0;
+  if (job_.halt().is_percentage())
+    return static_cast<int>(std::ceil(100.0 * record.failed() / record.tasks()));
   return job_.halt().count() == 1 ? status_of_task(record.halted_by()) : failures;
 }
 

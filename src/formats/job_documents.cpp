@@ -50,8 +50,8 @@ std::string job_to_json(const wire::JobRecord& job, std::span<const TaskRecord> 
                                  {"signal", row.signal},
                                  {"started_at_s", row.start.time_since_epoch().count()},
                                  {"duration_s", row.run_time.count()},
-                                 {"output", output},
-                                 {"errors", errors}});
+                                 {"stdout", output},
+                                 {"stderr", errors}});
   }
   if (reduced) document["reduced"] = *reduced;
   return to_text(document);

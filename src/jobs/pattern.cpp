@@ -55,15 +55,9 @@ std::string parallel_word(std::string_view text) {
   };
   if (text.empty()) return "''";
   if (std::ranges::all_of(text, is_plain)) return std::string{text};
-  std::string word;
-  while (!text.empty()) {
-    const bool are_quotes = text.front() == '\'';
-    const std::string_view run =
-        text.substr(0, are_quotes ? text.find_first_not_of('\'') : text.find('\''));
-    word += fmt::format("{0}{1}{0}", are_quotes ? '"' : '\'', run);
-    text.remove_prefix(run.size());
-  }
-  return word;
+  const std::string word = fmt::format("'{}'", fmt::join(split(text, '\''), R"('"'"')"));
+  const std::size_t start = text.starts_with('\'') ? 2 : 0;
+  return word.substr(start, word.size() - start - (text.ends_with('\'') ? 2 : 0));
 }
 
 bool Pattern::read_replacement(std::string_view& text, Part& part) {

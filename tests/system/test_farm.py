@@ -113,7 +113,7 @@ def test_every_host_works_and_much_output_stays_whole(farm):
     done = farm("--json", "sleep 0.2; echo $ISOBAR_HOST --json", ":::", *map(str, range(24)))
     tasks = json.loads(done.stdout)["tasks"]
     assert {task["host"] for task in tasks} == {"n1", "n2", "n3"}
-    assert all(task["output"].startswith(task["host"] + " --json") for task in tasks)
+    assert all(task["stdout"].startswith(task["host"] + " --json") for task in tasks)
     assert sorted(task["sequence"] for task in tasks) == list(range(1, 25))
 
     expected = "".join(f"{line}\n" for first in range(1, 5) for line in range(first, 200001))
@@ -219,6 +219,22 @@ def test_a_lost_hosts_tasks_die_with_all_they_started_and_run_again(grid, tmp_pa
     caller.send_signal(signal.SIGINT)
     caller.wait(30)
     eventually(lambda: not is_alive(task))
+
+
+def test_inputs_wait_for_room_or_go_where_there_is_some(grid, tmp_path):
+    grid.add_host("n2", "--slots", "4", "--cache-size", "1MB")
+    grid.add_host("n3", "--slots", "1")
+    for name, size in (("large", 2000000), *((f"small{number}", 300000) for number in range(6))):
+        (tmp_path / name).write_bytes(os.urandom(size))
+
+    def hosts_for(hosts, *names):
+        done = grid.founder.run("farm", "-k", "-S", hosts, "--transfer", "sleep 0.1; test -s {} && echo $ISOBAR_HOST",
+                                ":::", *names, cwd=tmp_path)
+        return done.stdout.split() or done.stderr
+
+    assert hosts_for("n2", *(f"small{number}" for number in range(6))) == ["n2"] * 6
+    assert hosts_for("n2,n3", "large", "large") == ["n3"] * 2
+    assert "room" in hosts_for("n2", "large")
 
 
 def test_a_task_that_kills_hosts_is_set_aside(grid):

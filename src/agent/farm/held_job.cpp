@@ -14,7 +14,7 @@ constexpr std::size_t least_in_view = 2048;
 constexpr std::size_t most_uncommitted = 2 << 20;
 constexpr Bytes most_undelivered{256 << 20};
 constexpr std::uint32_t most_losses = 3;
-constexpr std::size_t most_hosts_tried = 3;
+constexpr std::size_t most_hosts_tried = 4;
 constexpr std::size_t most_notices = 1000;
 constexpr Seconds commit_period = 40ms;
 constexpr Seconds patience_for_hosts = 30s;
@@ -191,9 +191,10 @@ void HeldJob::on_outcome(wire::TaskOutcome outcome, Dispatcher::Ticket ticket) {
   if (!wire::has_succeeded(outcome) && !record_.has_halted_by()) {
     const bool is_new_host = std::ranges::count(ticket.avoid, outcome.host()) == 0;
     if (is_new_host) ticket.avoid.push_back(outcome.host());
-    const bool may_be_hosts =
-        outcome.is_hosts_fault() && is_new_host &&
-        ticket.avoid.size() < std::min(most_hosts_tried + 1, dispatcher_.working_hosts());
+    // The command itself may be what ends in 126 or 127, so it does not get every host.
+    const bool may_be_hosts = outcome.is_hosts_fault() && is_new_host &&
+                              ticket.avoid.size() < dispatcher_.working_hosts() &&
+                              (outcome.code() == 255 || ticket.avoid.size() < most_hosts_tried);
     if (may_be_hosts || ++ticket.tries < job_.job.tries())
       return dispatcher_.submit(outcome.task(), std::move(ticket), true);
   }

@@ -19,6 +19,7 @@ constexpr std::uint32_t held_output = 256 << 10;
 constexpr std::uint32_t held_output_to_reduce = 8 << 20;
 constexpr std::size_t most_waiting = 1 << 18;
 constexpr Seconds tick_period = 200ms;
+constexpr Seconds time_to_shut_down = 500ms;
 constexpr int ticks_per_review = 5;
 
 /// Zero if the job leaves it to the host.
@@ -119,13 +120,15 @@ Task<> FarmWorker::serve() {
 
   // It ends only with the stream, which has to stay open for the last words.
   Crew listener{context_.core.loop};
-  listener.spawn(take_orders(), [this] { stop(); });
+  std::optional<Error> refusal;
+  listener.spawn(take_orders(refusal), [this] { stop(); });
   spawn(uplink_.run());
   spawn(prepare());
   spawn(tick());
   wire::FarmReport last;
   try {
     co_await crew_.join();
+    if (refusal) throw Error{*refusal};
   } catch (const Error& error) {
     *last.mutable_failure() = wire::failure(error).failure();
   } catch (const std::exception& fault) {
@@ -185,7 +188,7 @@ void FarmWorker::report_capacity() {
   uplink_.hurry();
 }
 
-Task<> FarmWorker::take_orders() {
+Task<> FarmWorker::take_orders(std::optional<Error>& refusal) try {
   while (auto orders = co_await wire::receive<wire::FarmOrders>(stream_)) {
     if (orders->is_last() || is_stopped_) break;
     for (const wire::Warrant& bundle : orders->bundles())
@@ -205,6 +208,9 @@ Task<> FarmWorker::take_orders() {
     if (!orders->to_reduce().empty()) spawn(reduce(std::move(*orders->mutable_to_reduce())));
     fill_seats();
   }
+  stop();
+} catch (const Error& error) {
+  refusal = error;
   stop();
 }
 
@@ -247,13 +253,30 @@ void FarmWorker::on_owner(bool is_back) {
 }
 
 Task<> FarmWorker::stage(Duty duty) {
-  try {
-    duty.inputs = co_await workspace_.lay(duty.task().inputs());
-    uplink_.report().add_staged(duty.id);
-    waiting_.push_back(std::move(duty));
-    fill_seats();
-  } catch (const Error& error) {
-    uplink_.add(failure_of(duty, error.what()));
+  const auto is_alone = [this] { return fetching_ == 0 && running_ == 0 && waiting_.empty(); };
+  for (bool is_last_try = false; !is_stopped_; is_last_try = is_alone()) {
+    std::optional<Error> failure;
+    ++fetching_;
+    try {
+      duty.inputs = co_await workspace_.lay(duty.task().inputs());
+    } catch (const Error& error) {
+      failure = error;
+    }
+    --fetching_;
+    if (!failure) {
+      uplink_.report().add_staged(duty.id);
+      waiting_.push_back(std::move(duty));
+      fill_seats();
+      break;
+    }
+    if (failure->code() != ErrorCode::busy || is_last_try) {
+      uplink_.add(failure_of(duty, failure->what()));
+      break;
+    }
+    // The room that it lacks may be held by the job's own tasks.
+    for (const std::uint64_t clearings = workspace_.clearings();
+         !is_stopped_ && !is_alone() && (fetching_ > 0 || workspace_.clearings() == clearings);)
+      co_await stopped_.wait(os::now() + tick_period / 4);
   }
   uplink_.hurry();
 }
@@ -347,7 +370,8 @@ wire::TaskOutcome FarmWorker::failure_of(const Duty& duty, const std::string& ca
   outcome.set_host(context_.core.self().name);
   outcome.set_started_at_s(wire::encode(os::wall_now()));
   outcome.set_code(255);
-  outcome.set_is_hosts_fault(true);
+  outcome.set_is_hosts_fault(std::ranges::none_of(
+      duty.task().inputs(), [](const wire::FarmInput& input) { return input.ware().has_fault(); }));
   Piece& piece = *outcome.add_pieces();
   piece.set_kind(Piece::ERRORS);
   piece.set_data(fmt::format("isobar: {}: {}\n", outcome.host(), cause));
@@ -387,6 +411,10 @@ Task<> FarmWorker::perform(std::size_t seat, Duty duty) {
     co_await place.slot->wait_for_end();
     place.slot.reset();
   }
+  // A host that shuts down ends its tasks a moment before its agent, and that is no result.
+  if (outcome.code() == 0 && (outcome.signal() == SIGTERM || outcome.signal() == SIGKILL) &&
+      !is_stopped_)
+    co_await stopped_.wait(os::now() + time_to_shut_down);
   --running_;
   if (workshop_.workers.size() > 1) workshop_.changed.notify();
   if (!duty.inputs.paths.empty()) {

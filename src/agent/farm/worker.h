@@ -46,7 +46,7 @@ class FarmWorker {
   void spawn(Task<> task);
   void stop();
   Task<> prepare();
-  Task<> take_orders();
+  Task<> take_orders(std::optional<Error>& refusal);
   Task<> tick();
   void on_owner(bool is_back);
   void report_capacity();
@@ -81,6 +81,7 @@ class FarmWorker {
   std::deque<Duty> waiting_;
   std::deque<Seat> seats_;
   std::unique_ptr<Slot> side_slot_;
+  std::uint32_t fetching_ = 0;
   std::uint32_t running_ = 0;
   std::uint32_t published_running_ = 0;
   std::uint64_t last_attempt_;

@@ -110,7 +110,7 @@ Task<Workspace::Loan> Workspace::lay(const Inputs& inputs) {
 }
 
 Task<> Workspace::clear(Loan loan) {
-  loan.pins.reset();
+  clearings_ += std::exchange(loan.pins, nullptr) ? 1 : 0;
   std::erase_if(loan.paths, [&](const os::path& path) {
     Use& use = uses_[path];
     if (--use.loans > 0) return true;

@@ -30,6 +30,8 @@ class Workspace {
   /// Throws Error.
   Task<Loan> lay(const Inputs& inputs);
   Task<> clear(Loan loan);
+  /// How often it has given up pinned inputs.
+  std::uint64_t clearings() const { return clearings_; }
   /// Removes the scratch folder, or returns its name if tasks have left files in it.
   Task<std::string> close();
 
@@ -49,6 +51,7 @@ class Workspace {
   os::path scratch_;
   std::vector<std::string> folders_;
   std::map<os::path, Use> uses_;
+  std::uint64_t clearings_ = 0;
   transport::Event removed_;
 };
 
