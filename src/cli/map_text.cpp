@@ -50,8 +50,9 @@ std::string shared_links(const Map& map, WallTime now) {
   std::vector<std::vector<std::string>> rows;
   for (const Link& link : map.links) {
     if (network::is_private(link, map.all())) continue;
-    rows.push_back({link.name, to_string(link.capacity), percent(link.confidence),
-                    age_of(link, now), carried_by(map, link), link.detail});
+    rows.push_back({link.name, to_string(link.capacity) + (link.is_per_stream ? " a stream" : ""),
+                    percent(link.confidence), age_of(link, now), carried_by(map, link),
+                    link.detail});
   }
   for (const auto& [cut, at_least] : map.unobserved) {
     rows.push_back({network::describe(map, cut.side) +

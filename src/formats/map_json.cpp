@@ -43,6 +43,7 @@ Json link_to_json(const Map& map, const Link& link, WallTime now) {
           {"kind",
            link.is_processor ? "cpu" : (network::is_private(link, map.all()) ? "host" : "shared")},
           {"capacity_bps", link.capacity.bits_per_second},
+          {"per_stream", link.is_per_stream},
           {"spread", link.spread},
           {"confidence", link.confidence},
           {"age_s", std::max(0.0, (now - link.measured_at).count())},
@@ -83,6 +84,13 @@ class Reader {
     for (const Json& remark : document.at("remarks"))
       map_.remarks.push_back(printable(remark.get<std::string>()));
     map_.relayed = read_paths(document.at("relayed"));
+    if (const auto habits = document.find("habits"); habits != document.end()) {
+      map_.habits = {habits->at("favours_short_paths"),
+                     Seconds{habits->at("added_delay_s").get<double>()},
+                     {habits->at("queue_bytes")},
+                     habits->at("acknowledgements"),
+                     {habits->at("window_bytes")}};
+    }
     network::check_consistent(map_);
     return std::move(map_);
   }
@@ -114,6 +122,7 @@ class Reader {
               .name = printable(object.at("name").get<std::string>()),
               .detail = printable(object.at("detail").get<std::string>()),
               .is_processor = object.at("kind") == "cpu",
+              .is_per_stream = object.value("per_stream", false),
               .capacity = {object.at("capacity_bps")},
               .spread = object.at("spread"),
               .confidence = object.at("confidence"),
@@ -162,6 +171,11 @@ std::string map_to_json(const Map& map, WallTime now) {
   for (const auto& [from, to] : measured)
     document["measured"][map.hosts[from].name] = fold_host_list(map.names(to));
   document["relayed"] = paths_to_json(map, map.relayed);
+  document["habits"] = {{"favours_short_paths", map.habits.favours_short_paths},
+                        {"added_delay_s", map.habits.added_delay.count()},
+                        {"queue_bytes", map.habits.queue.count},
+                        {"acknowledgements", map.habits.acknowledgements},
+                        {"window_bytes", map.habits.window.count}};
   document["outliers"] = network::find_outliers(map);
   document["remarks"] = map.remarks;
   return to_text(document);

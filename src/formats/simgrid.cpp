@@ -68,9 +68,10 @@ std::string map_to_simgrid(const Map& map) {
   }
   for (const network::Link& link : map.links) {
     text += fmt::format(
-        "    <link id=\"link{}\" bandwidth=\"{:.0f}bps\" latency=\"0s\" sharing_policy=\"SHARED\">"
+        "    <link id=\"link{}\" bandwidth=\"{:.0f}bps\" latency=\"0s\" sharing_policy=\"{}\">"
         "<prop id=\"name\" value=\"{}\"/></link>\n",
-        link.id, link.capacity.bits_per_second, escape_xml(link.name));
+        link.id, link.capacity.bits_per_second, link.is_per_stream ? "FATPIPE" : "SHARED",
+        escape_xml(link.name));
   }
 
   const network::Router router{map};

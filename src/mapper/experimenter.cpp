@@ -31,7 +31,8 @@ Outcome outcome_of(const Experiment& experiment, const Observation& observation)
   Outcome outcome{.flows = experiment.flows,
                   .listener_load = observation.listener_load,
                   .busy_host = observation.busy_host,
-                  .is_steady = observation.is_steady};
+                  .is_steady = observation.is_steady,
+                  .wants_streams = observation.wants_streams};
   for (const FlowResult& flow : observation.flows) outcome.rates.push_back(flow.rate);
   for (std::size_t i = 0; i < experiment.listeners.size(); ++i) {
     if (const auto rise = observation.rises[i]) outcome.rises[experiment.listeners[i]] = *rise;
@@ -89,7 +90,8 @@ Experiment Experimenter::plan(Trial trial) const {
   const Seconds round_trip = longest_round_trip(chart_.map(), trial.flows);
   // On a long path a lone stream leaves no queue to hear, and is slow to recover from a loss.
   const std::size_t flows = trial.flows.size();
-  const unsigned streams = round_trip > long_path ? (long_path_streams + flows - 1) / flows : 1;
+  const unsigned enough = round_trip > long_path ? (long_path_streams + flows - 1) / flows : 1;
+  const unsigned streams = trial.streams > 0 ? trial.streams : enough;
   Experiment experiment = timed_for(round_trip, total * (1 / static_cast<double>(flows)), streams);
   if (hears()) {
     experiment.listeners = std::move(trial.listeners);
@@ -159,5 +161,11 @@ std::vector<Outcome> Experimenter::run_together(const std::vector<Trial>& trials
 }
 
 Outcome Experimenter::run(Trial trial) { return run_together({std::move(trial)}).front(); }
+
+Outcome Experimenter::run_plainly(const std::vector<Path>& paths, unsigned streams) {
+  Experiment experiment = plan({.flows = chart_.paced(paths), .streams = streams});
+  experiment.flows = unpaced(paths);
+  return outcome_of(experiment, observe({&experiment, 1}).front());
+}
 
 }  // namespace isobar::mapper

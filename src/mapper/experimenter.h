@@ -15,11 +15,14 @@ class Experimenter {
   Experimenter(Testbed& testbed, Chart& chart, std::vector<Allowance> allowances, bool listens);
 
   Outcome run(Trial trial);
+  /// Once, with no pacing and with just that many streams a flow. The chart learns nothing.
+  Outcome run_plainly(const std::vector<Path>& paths, unsigned streams = 1);
   /// The trials must not be able to collide.
   std::vector<Outcome> run_together(const std::vector<Trial>& trials);
 
   /// Whether listening can still be expected to tell anything.
   bool hears() const { return listens_ && (heard_ > 0 || silent_ < patience); }
+  bool has_heard() const { return heard_ > 0; }
   std::size_t count() const { return count_; }
   Bytes sent() const { return budget_.sent(); }
   std::function<void()> on_round;

@@ -13,6 +13,7 @@ struct Trial {
   std::vector<Flow> flows;
   std::vector<Path> listeners;
   bool is_rough = false;  ///< It is enough to know whether a queue forms; rates need not settle.
+  unsigned streams = 0;   ///< For each flow. Zero for as many as it takes to fill a link.
 };
 
 /// A trial and what came of it.
@@ -23,6 +24,7 @@ struct Outcome {
   Bandwidth listener_load;
   std::optional<HostIndex> busy_host;
   bool is_steady = true;
+  bool wants_streams = false;
 
   std::vector<Path> paths() const;
   /// Whether the flow fell clearly short of its pace, as a flow with no pace always does.

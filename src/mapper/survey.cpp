@@ -4,6 +4,7 @@
 
 #include "mapper/audits.h"
 #include "mapper/discovery.h"
+#include "mapper/habits.h"
 #include "mapper/host_links.h"
 #include "mapper/latency.h"
 #include "mapper/succession.h"
@@ -85,6 +86,7 @@ class Surveyor {
       if (!settle_doubts()) break;
     }
     drop_links_that_never_bind();
+    learn_habits(bench());
   }
 
   /// Returns whether a link turned out wider, since it may then have hidden another.

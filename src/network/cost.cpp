@@ -33,7 +33,7 @@ Seconds start_up_time(Bytes size, Bandwidth rate, Seconds round_trip) {
 
 void add_cross_traffic(const Map& map, std::span<const HostTraffic> traffic,
                        std::vector<Demand>& demands) {
-  if (std::ranges::none_of(traffic, [](const HostTraffic& host) {
+  if (demands.empty() || std::ranges::none_of(traffic, [](const HostTraffic& host) {
         return host.sending + host.receiving > Bandwidth{};
       })) {
     return;
@@ -44,7 +44,8 @@ void add_cross_traffic(const Map& map, std::span<const HostTraffic> traffic,
     const auto cut = link.paths.as_cut(all);
     if (!cut) continue;
     const Bandwidth added = cross_traffic(*cut, traffic) - link.background;
-    if (added > link.capacity * link.spread) demands.push_back({{index}, added});
+    if (added > link.capacity * link.spread)
+      demands.push_back({{index}, added, demands.front().weight});
   }
 }
 
@@ -130,7 +131,7 @@ std::vector<TransferCost> predict(const Map& map, std::span<const Transfer> tran
   std::vector<Demand> demands;
   std::vector<Progress> flows;
   for (const auto& [path, size, ceiling] : transfers) {
-    demands.push_back({router.route(path), ceiling});
+    demands.push_back(demand_of(map, router, map.habits, path, ceiling));
     flows.push_back({.bits_left = size.bits()});
     if (demands.back().route.empty()) throw unmapped_path(map, path);
   }

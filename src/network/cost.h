@@ -37,10 +37,10 @@ Seconds slow_start_time(Bandwidth rate, Seconds round_trip);
 
 /// Predicts transfers, each between two hosts, that start together. Sends nothing.
 ///
-/// Flows share links max-min fairly, and speed up as others end. Each then pays for its handshake
-/// and slow start. `traffic` is empty or has one entry per host; what it adds to the traffic seen
-/// during the survey competes as one more flow. They keep to what reservations leave. Throws Error
-/// for a path that was never mapped.
+/// Flows share links max-min fairly, or by the habits on the map, and speed up as others end. Each
+/// then pays for its handshake and slow start. `traffic` is empty or has one entry per host; what
+/// it adds to the traffic seen during the survey competes as one more flow. They keep to what
+/// reservations leave. Throws Error for a path that was never mapped.
 std::vector<TransferCost> predict(const Map& map, std::span<const Transfer> transfers,
                                   std::span<const HostTraffic> traffic = {},
                                   const Reserved& reserved = {});

@@ -87,6 +87,9 @@ void check_consistent(const Map& map) {
     require(row.size() == map.anchor_round_trips.size() && std::ranges::all_of(row, is_duration),
             "its table of round trips is not a square of times");
   }
+  require(is_duration(map.habits.added_delay) && map.habits.acknowledgements >= 0 &&
+              map.habits.acknowledgements <= 1,
+          "its habits are out of range");
   std::set<std::uint32_t> ids;
   for (const Link& link : map.links) {
     require(ids.insert(link.id).second, "two links have one id");

@@ -16,8 +16,9 @@ namespace isobar::network {
 struct Link {
   std::uint32_t id = 0;  ///< Survives remapping.
   std::string name;
-  std::string detail;         ///< Interface or routers, where known.
-  bool is_processor = false;  ///< The host's CPU gave out before its network did.
+  std::string detail;          ///< Interface or routers, where known.
+  bool is_processor = false;   ///< The host's CPU gave out before its network did.
+  bool is_per_stream = false;  ///< Each stream gets all of its capacity, as under a policer.
   PathSet paths;
   Bandwidth capacity;              ///< Forecast TCP goodput of all flows together.
   double spread = 0;               ///< Of the capacity, as a fraction, nine times in ten.
@@ -34,6 +35,18 @@ struct Link {
 struct Unobserved {
   Cut cut;
   Bandwidth at_least;
+};
+
+/// How TCP has been seen to behave, where that is regular. By default flows share links evenly.
+struct Habits {
+  /// A flow's share is inverse to its round trip, with `added_delay` and the time that `queue`
+  /// takes on each of its links.
+  bool favours_short_paths = false;
+  Seconds added_delay{};
+  Bytes queue;
+  /// What a flow puts on its way back, as a part of its rate. A full link there holds it up.
+  double acknowledgements = 0;
+  Bytes window;  ///< The most that one stream keeps in flight. Zero if that was never the limit.
 };
 
 struct MapHost {
@@ -56,6 +69,7 @@ struct Map {
   std::vector<std::vector<Seconds>> anchor_round_trips;
   std::vector<Path> measured;  ///< Sorted: paths that carried a probe. The rest are inferred.
   std::vector<std::string> remarks;
+  Habits habits;
   PathSet relayed;  ///< Their hosts cannot dial each other, so they lead through a gateway.
 
   HostSet all() const { return HostSet::first(hosts.size()); }

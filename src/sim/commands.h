@@ -9,6 +9,7 @@ namespace isobar::sim {
 // Each adds its command to `sim`.
 void add_gossip_command(cli::Command sim);
 void add_survey_command(cli::Command sim);
+void add_farm_command(cli::Command sim);
 
 /// The options of the commands that run flows on a platform.
 struct WorldOptions {

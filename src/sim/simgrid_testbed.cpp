@@ -132,4 +132,12 @@ SimulatedSurvey survey_world(World& world, Seed seed,
   return survey;
 }
 
+std::vector<std::string> notes_on(const Platform& platform, const SimulatedSurvey& survey) {
+  std::vector<std::string> notes = platform.notes;
+  for (const mapper::LostHost& lost : survey.result.lost)
+    notes.push_back(fmt::format("{} is left out: {}", lost.name, lost.reason));
+  std::ranges::copy(survey.result.map.remarks, std::back_inserter(notes));
+  return notes;
+}
+
 }  // namespace isobar::sim

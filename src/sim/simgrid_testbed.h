@@ -31,4 +31,7 @@ struct SimulatedSurvey {
 SimulatedSurvey survey_world(World& world, Seed seed,
                              const std::function<void(const std::string&)>& report);
 
+/// What was assumed of the platform, and which hosts were left out.
+std::vector<std::string> notes_on(const Platform& platform, const SimulatedSurvey& survey);
+
 }  // namespace isobar::sim

@@ -111,9 +111,7 @@ Json simulate_survey(const SurveyOptions& options, const Report& report) {
               {"experiments", survey.result.totals.experiments},
               {"sent_bytes", survey.result.totals.sent.count},
               {"duration_s", survey.duration.count()},
-              {"notes", platform.notes}};
-  for (const mapper::LostHost& lost : survey.result.lost)
-    result["notes"].push_back(fmt::format("{} is left out: {}", lost.name, lost.reason));
+              {"notes", notes_on(platform, survey)}};
   try_map(world, survey, options.trials, random, result);
   return result;
 }

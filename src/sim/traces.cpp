@@ -12,6 +12,7 @@ namespace isobar::sim {
 namespace {
 
 constexpr double taken_at_peak = 0.5;
+constexpr double heaviest_load = 0.95;
 constexpr Seconds untimed_step = 5min;
 
 Trace trace_of(const formats::NamedSeries& series) {
@@ -63,6 +64,16 @@ void add_traffic(World& world, const std::vector<Trace>& traces, Random& random)
     if (peak == 0) continue;
     world.every(trace.step, [&, wire, peak, next = random.below(trace.values.size())]() mutable {
       world.burden_wire(wire, taken_at_peak * trace.values[next++ % trace.values.size()] / peak);
+    });
+  }
+}
+
+void add_load(World& world, const std::vector<Trace>& traces, Random& random) {
+  for (HostIndex host = 0; host < world.platform().hosts.size() && !traces.empty(); ++host) {
+    const Trace& trace = traces[random.below(traces.size())];
+    world.every(trace.step, [&, host, next = random.below(trace.values.size())]() mutable {
+      world.burden_host(host,
+                        std::min(heaviest_load, trace.values[next++ % trace.values.size()] / 100));
     });
   }
 }

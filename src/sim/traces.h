@@ -20,4 +20,7 @@ std::vector<Trace> load_traces(const std::vector<std::string>& files);
 /// capacity at that trace's peak.
 void add_traffic(World& world, const std::vector<Trace>& traces, Random& random);
 
+/// Each host follows one of the traces, which say how many percent of it others use.
+void add_load(World& world, const std::vector<Trace>& traces, Random& random);
+
 }  // namespace isobar::sim

@@ -73,11 +73,11 @@ Machine machine_of(const s4u::Host& host) {
 }
 
 /// What SimGrid's solver holds for it. Only there can a flow between bare hosts be paced.
-Action& action_of(const s4u::Comm& comm) {
+Action& action_of(const s4u::Activity& activity) {
   for (auto* model : s4u::Engine::get_instance()->get_all_models()) {
     auto& actions = *model->get_started_action_set();
     for (auto action = actions.rbegin(); action != actions.rend(); ++action) {
-      if (action->get_activity() == comm.get_impl()) return *action;
+      if (action->get_activity() == activity.get_impl()) return *action;
     }
   }
   throw Error{ErrorCode::unreachable, "a host or link of the platform is switched off",
@@ -132,7 +132,7 @@ struct World::State {
     s4u::ActivityPtr activity;
     Ended ended;
     Bytes size;
-    network::Path path;
+    std::optional<HostIndex> computer;
   };
   struct Timer {
     Instant next;
@@ -147,7 +147,15 @@ struct World::State {
   std::unordered_map<const s4u::Activity*, Activity> numbers;
   std::vector<s4u::ActivityPtr> retired;  // SimGrid looks at them once more, in its next step.
   std::vector<Timer> timers;
+  std::map<HostIndex, double> burdens;
   Activity last = 0;
+
+  void slow_down(const s4u::Activity& computation, HostIndex host) {
+    const double flops = platform.hosts[host].flops * (1 - burdens[host]);
+    Action& action = action_of(computation);
+    action.set_user_bound(flops);
+    action.set_bound(flops);
+  }
 
   Activity keep(Running started) {
     numbers[started.activity.get()] = ++last;
@@ -192,14 +200,15 @@ bool World::is_on(HostIndex host) const { return state_->hosts[host]->is_on(); }
 World::Activity World::send(network::Path path, Bytes size, Ended ended) {
   return state_->keep(
       {s4u::Comm::sendto_async(state_->hosts[path.from], state_->hosts[path.to], size.count),
-       std::move(ended), size, path});
+       std::move(ended), size});
 }
 
 World::Activity World::compute(HostIndex host, double flops, Ended ended) {
   const s4u::ExecPtr exec =
       s4u::Exec::init()->set_flops_amount(flops)->set_host(state_->hosts[host]);
   exec->vetoable_start();
-  return state_->keep({exec, std::move(ended)});
+  if (state_->burdens.contains(host)) state_->slow_down(*exec, host);
+  return state_->keep({exec, std::move(ended), {}, host});
 }
 
 void World::cancel(Activity activity) {
@@ -211,8 +220,7 @@ void World::cancel(Activity activity) {
 std::optional<World::Stream> World::inspect(Activity stream) const {
   const auto found = state_->running.find(stream);
   if (found == state_->running.end()) return std::nullopt;
-  const auto& comm = static_cast<const s4u::Comm&>(*found->second.activity);
-  Action& action = action_of(comm);
+  Action& action = action_of(*found->second.activity);
   constexpr double nearly = 0.9;  // The model discounts rates.
   return Stream{
       .sent = {found->second.size.count - static_cast<std::uint64_t>(action.get_remains())},
@@ -221,7 +229,7 @@ std::optional<World::Stream> World::inspect(Activity stream) const {
 }
 
 void World::pace(Activity stream, Bandwidth rate) {
-  Action& action = action_of(static_cast<const s4u::Comm&>(*state_->running.at(stream).activity));
+  Action& action = action_of(*state_->running.at(stream).activity);
   const double discount = simgrid::config::get_value<double>("network/bandwidth-factor");
   const double bound = rate.bits_per_second / 8 / discount;
   if (action.get_user_bound() < 0 || bound < action.get_user_bound()) action.set_user_bound(bound);
@@ -230,6 +238,19 @@ void World::pace(Activity stream, Bandwidth rate) {
 
 void World::burden_wire(Wire wire, double taken) {
   state_->links[wire]->set_bandwidth(platform().capacities[wire].bits_per_second / 8 * (1 - taken));
+}
+
+void World::burden_host(HostIndex host, double taken) {
+  state_->burdens[host] = taken;
+  for (const auto& [number, running] : state_->running) {
+    if (running.computer == host) state_->slow_down(*running.activity, host);
+  }
+}
+
+double World::availability(HostIndex host) const {
+  const auto burden = state_->burdens.find(host);
+  return std::min(state_->hosts[host]->get_available_speed(),
+                  burden == state_->burdens.end() ? 1 : 1 - burden->second);
 }
 
 void World::every(Seconds period, std::function<void()> tick) {

@@ -24,6 +24,8 @@ class World {
   const Platform& platform() const;
   Instant now() const;
   bool is_on(HostIndex host) const;
+  /// The part of a core that a task gets there now.
+  double availability(HostIndex host) const;
 
   /// One TCP stream.
   Activity send(network::Path path, Bytes size, Ended ended = {});
@@ -41,6 +43,8 @@ class World {
 
   /// Others' traffic takes this part of the wire.
   void burden_wire(Wire wire, double taken);
+  /// Others' work takes this part of each core.
+  void burden_host(HostIndex host, double taken);
   /// Calls `tick` now, and then once a period.
   void every(Seconds period, std::function<void()> tick);
 

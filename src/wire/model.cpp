@@ -53,6 +53,7 @@ void encode(const network::Link& link, Map::Link& message) {
   message.set_name(link.name);
   message.set_detail(link.detail);
   message.set_is_processor(link.is_processor);
+  message.set_is_per_stream(link.is_per_stream);
   encode(link.paths, *message.mutable_blocks());
   message.set_capacity_bps(link.capacity.bits_per_second);
   message.set_spread(link.spread);
@@ -67,6 +68,7 @@ network::Link decode(const Map::Link& message) {
                      .name = printable(message.name()),
                      .detail = printable(message.detail()),
                      .is_processor = message.is_processor(),
+                     .is_per_stream = message.is_per_stream(),
                      .paths = decode(message.blocks()),
                      .capacity = {message.capacity_bps()},
                      .spread = message.spread(),
@@ -107,6 +109,12 @@ Map encode(const network::Map& map) {
     message.add_measured(path.to);
   }
   encode(map.relayed, *message.mutable_relayed());
+  Map::Habits& habits = *message.mutable_habits();
+  habits.set_favours_short_paths(map.habits.favours_short_paths);
+  habits.set_added_delay_s(map.habits.added_delay.count());
+  habits.set_queue_bytes(map.habits.queue.count);
+  habits.set_acknowledgements(map.habits.acknowledgements);
+  habits.set_window_bytes(map.habits.window.count);
   message.mutable_remarks()->Add(map.remarks.begin(), map.remarks.end());
   return message;
 }
@@ -133,6 +141,12 @@ network::Map decode(const Map& message) {
   }
   for (const std::string& remark : message.remarks()) map.remarks.push_back(printable(remark));
   map.relayed = decode(message.relayed());
+  const Map::Habits& habits = message.habits();
+  map.habits = {habits.favours_short_paths(),
+                Seconds{habits.added_delay_s()},
+                {habits.queue_bytes()},
+                habits.acknowledgements(),
+                {habits.window_bytes()}};
   network::check_consistent(map);
   return map;
 }
