@@ -15,7 +15,7 @@ using network::Direction;
 using network::PathSet;
 
 constexpr std::size_t most_partners = 24;
-constexpr std::size_t most_flows = 16;
+constexpr std::size_t widest_search = 16;
 constexpr int most_attempts = 6;
 
 /// The search for one direction of one host's own link.
@@ -140,7 +140,7 @@ class HostLinkFinder {
   }
 
   void widen(Search& search, const Outcome& outcome) {
-    if (outcome.flows.size() >= search.width && search.width < most_flows) {
+    if (outcome.flows.size() >= search.width && search.width < widest_search) {
       search.width *= 2;
     } else if (territory(search) != chart().hosts()) {
       search.goes_far = true;
