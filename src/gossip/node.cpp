@@ -189,8 +189,7 @@ void Node::beat(Instant now) {
       pulse_.on_ping(now);
     }
   }
-  if (HostRecord record = self(); pulse_.amend(record, now))
-    publish(std::move(record), Detail::whole, now);
+  if (auto record = pulse_.amended(self(), now)) publish(std::move(*record), Detail::whole, now);
   for (const HostIndex neighbour : neighbours_) {
     if (!peers_[neighbour].has_told_us || peers_[neighbour].told == 0) tell(neighbour);
   }

@@ -40,7 +40,8 @@ void Pulse::on_stall(Seconds stall, Instant now) {
   stalled_ = now;
 }
 
-bool Pulse::amend(directory::HostRecord& record, Instant now) const {
+std::optional<directory::HostRecord> Pulse::amended(const directory::HostRecord& record,
+                                                    Instant now) const {
   const Seconds round_trip = std::ranges::min(round_trips_);
   const Seconds stall = now - stalled_ < stall_memory ? stall_ : Seconds{};
   const auto differs = [](Seconds fresh, Seconds old) {
@@ -48,10 +49,11 @@ bool Pulse::amend(directory::HostRecord& record, Instant now) const {
   };
   const bool has_moved =
       round_trip > 0s && (record.round_trip == 0s || differs(round_trip, record.round_trip));
-  if (!has_moved && !differs(stall, record.stall)) return false;
-  if (round_trip > 0s) record.round_trip = round_trip;
-  record.stall = stall;
-  return true;
+  if (!has_moved && !differs(stall, record.stall)) return std::nullopt;
+  directory::HostRecord fresh = record;
+  if (round_trip > 0s) fresh.round_trip = round_trip;
+  fresh.stall = stall;
+  return fresh;
 }
 
 }  // namespace isobar::gossip

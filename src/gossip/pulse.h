@@ -18,8 +18,9 @@ class Pulse {
   void forget_round_trip();
   void on_stall(Seconds stall, Instant now);
 
-  /// Writes what it has learnt into the record. False if that is too like what it had to be news.
-  bool amend(directory::HostRecord& record, Instant now) const;
+  /// The record with what it has learnt. None if that is too like what it had to be news.
+  std::optional<directory::HostRecord> amended(const directory::HostRecord& record,
+                                               Instant now) const;
 
  private:
   std::optional<Instant> pinged_;
