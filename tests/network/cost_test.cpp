@@ -28,6 +28,26 @@ TEST(Cost, FlowsShareALinkAndSpeedUpWhenOneEnds) {
   EXPECT_GT(costs[1].high, costs[1].duration);
 }
 
+TEST(Cost, HabitsOnTheMapDecideTheShares) {
+  network::Map map = small_map(30ms);
+  const auto first_of = [&](const std::vector<Transfer>& transfers) {
+    return predict(map, transfers).front().duration.count();
+  };
+  constexpr Bytes gigabyte{1'000'000'000};
+  constexpr Bytes endless{1'000'000'000'000};
+  // Round trips of 10 and 40 ms split the sender's link four to one.
+  map.habits = {.favours_short_paths = true, .added_delay = 10ms};
+  EXPECT_NEAR(first_of({{{0, 1}, gigabyte}, {{0, 2}, endless}}), 100, 0.5);
+  // Its acknowledgements wait on the link that the other two fill.
+  map.habits = {.acknowledgements = 0.05};
+  EXPECT_NEAR(first_of({{{1, 0}, gigabyte}, {{0, 1}, endless}, {{0, 1}, endless}}), 164, 0.5);
+  map.habits = {.window = {30'000}};
+  EXPECT_NEAR(first_of({{{0, 2}, gigabyte}}), 1000, 0.5);
+  map.habits = {};
+  map.links.front().is_per_stream = true;
+  EXPECT_NEAR(first_of({{{0, 2}, gigabyte}, {{1, 3}, endless}}), 200, 0.5);
+}
+
 TEST(Cost, SmallTransfersPayInRoundTrips) {
   // 100 kB takes three windows: 14, 29 and 57 kB. The handshake and the last way add one and a
   // half.
