@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json REQUIRED)
 find_package(ucx REQUIRED)
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)

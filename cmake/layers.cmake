@@ -1,7 +1,7 @@
 # The layers of src/, lowest first. A folder may use its own layer and those before it.
 set(ISOBAR_LAYERS base model decisions system services fronts)
 set(ISOBAR_LAYER_base base)
-set(ISOBAR_LAYER_model access forecast network)
+set(ISOBAR_LAYER_model access forecast network profile)
 set(ISOBAR_LAYER_decisions broadcast directory gossip jobs leases mapper placement)
 set(ISOBAR_LAYER_system execution formats os probes sensors store transfer transport wire)
 set(ISOBAR_LAYER_services agent client deploy isobar library runtime)

@@ -24,6 +24,7 @@
 #include "base/text.h"
 #include "os/local_socket.h"
 #include "sensors/cpu_sensor.h"
+#include "sensors/hardware.h"
 #include "wire/credentials.h"
 #include "wire/fields.h"
 
@@ -48,6 +49,7 @@ bool may_ask(const access::Identity& peer, const Request& request, bool is_local
     case Request::kCallBack: return peer.role == Role::host;
     case Request::kIntroduce: return is_local || peer.is_admin();
     case Request::kOwnRegistration:
+    case Request::kSign:
     case Request::kTunnel: return is_local;
     default: return peer.role != Role::stranger;
   }
@@ -184,6 +186,7 @@ class Agent {
       case Request::kGetMap: return stream.send(maps_.reply());
       case Request::kPutMap: return maps_.serve_put(stream, request.put_map());
       case Request::kSensing: return monitor_.serve(stream, request.sensing());
+      case Request::kSign: return answer(sign_for_caller(core_, request.sign()));
       case Request::kRun: return serve_run(core_, monitor_, depot_, stream, request.run());
       case Request::kCopy: return copier_.serve(stream, request.copy());
       case Request::kWares: return depot_.serve_order(stream, request.wares());
@@ -260,6 +263,7 @@ void run_agent(const client::Home& home, Settings settings) {
   }
   record.id = enrolment.credentials.key.id();
   record.admission = policy.admission;
+  record.processor = sensors::processor_model();
   if (record.slots == 0) record.slots = sensors::usable_cpus();
   for (const directory::Host& host : enrolment.known_hosts) {
     if (host.record->id == record.id) record.incarnation = host.record->incarnation + 1;

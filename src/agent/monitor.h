@@ -15,6 +15,7 @@ class Monitor {
 
   /// Tells the membership at once, as when a command starts or ends.
   void report();
+  placement::Booking& booking() { return booking_; }
   /// Hands the samples so far to the store, as before the agent stops.
   void flush();
   Task<> serve(Stream& stream, const wire::SensingRequest& request);

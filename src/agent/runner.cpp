@@ -11,7 +11,11 @@
 #include "agent/accounts.h"
 #include "agent/gate.h"
 #include "agent/staged_program.h"
+#include "base/text.h"
 #include "execution/process.h"
+#include "placement/estimate.h"
+#include "wire/credentials.h"
+#include "wire/directory.h"
 
 namespace isobar::agent {
 namespace {
@@ -62,10 +66,11 @@ class Job {
   void kill() const { process_.signal(SIGKILL); }
   const execution::ExitStatus& status() const { return status_; }
 
-  /// With a `limit` of zero it may take for ever.
-  Task<> run(Seconds limit) {
+  /// A limit of zero is none.
+  Task<> run(Seconds owners_limit, Seconds callers_limit) {
     std::vector<Task<>> tasks;
-    if (limit > 0s) tasks.push_back(keep_to(limit));
+    if (owners_limit > 0s) tasks.push_back(keep_to_owners(owners_limit));
+    if (callers_limit > 0s) tasks.push_back(keep_to_callers(callers_limit));
     tasks.push_back(take_orders());
     tasks.push_back(feed_input());
     tasks.push_back(pump(output_, false));
@@ -75,12 +80,25 @@ class Job {
   }
 
  private:
-  Task<> keep_to(Seconds limit) {
+  Task<bool> outlasts(Seconds limit) {
     const Instant deadline = os::now() + limit;
     while (stream_.is_open() && os::now() < deadline) co_await changed_.wait(deadline);
-    if (stream_.is_open())
+    co_return stream_.is_open();
+  }
+
+  Task<> keep_to_owners(Seconds limit) {
+    if (co_await outlasts(limit))
       end(fmt::format("this host's owner allows a command {}; choose another host",
                       to_string(limit)));
+  }
+
+  Task<> keep_to_callers(Seconds limit) {
+    constexpr Seconds time_to_tidy_up = 1s;
+    if (!co_await outlasts(limit)) co_return;
+    has_timed_out_ = !process_.has_ended();
+    process_.signal(SIGTERM);
+    co_await outlasts(time_to_tidy_up);
+    kill();
   }
 
   Task<> take_orders() {
@@ -165,6 +183,7 @@ class Job {
     };
     co_await loop_.offload(wait);
     last_output_ = os::now();
+    const Seconds elapsed = last_output_ - started_at_;
     while ((output_.is_open() || errors_.is_open()) &&
            (os::now() < last_output_ + quiet_after_exit || has_unread_output())) {
       co_await changed_.wait(os::now() + quiet_after_exit);
@@ -172,6 +191,10 @@ class Job {
     wire::Reply reply;
     reply.mutable_exit()->set_code(status_.code);
     reply.mutable_exit()->set_signal(status_.signal);
+    reply.mutable_exit()->set_timed_out(has_timed_out_);
+    reply.mutable_exit()->set_cpu_s(status_.cpu_time.count());
+    reply.mutable_exit()->set_peak_memory_bytes(status_.peak_memory.count);
+    reply.mutable_exit()->set_elapsed_s(elapsed.count());
     has_reported_ = true;
     wire::post(stream_, reply);
     stream_.close();
@@ -179,6 +202,7 @@ class Job {
 
   transport::Loop& loop_;
   Stream& stream_;
+  Instant started_at_ = os::now();
   execution::Process process_;
   Descriptor input_;
   Descriptor output_;
@@ -188,25 +212,49 @@ class Job {
   int sending_ = 0;
   Instant last_output_;
   execution::ExitStatus status_;
+  bool has_timed_out_ = false;
   bool has_reported_ = false;
   transport::Event changed_;
 };
 
-class CountedAsRunning {
+placement::Needs needs_of(const wire::Run& run) {
+  return {run.cpus(), {run.memory_bytes()}, run.gpus()};
+}
+
+/// While it lives, the host's forecast has the command in it.
+class BookedCommand {
  public:
-  CountedAsRunning(Core& core, Monitor& monitor) : core_{core}, monitor_{monitor} {
+  BookedCommand(Core& core, Monitor& monitor, const placement::Needs& needs)
+      : core_{core},
+        monitor_{monitor},
+        share_{monitor.booking().take(needs.cpus, needs.memory, needs.gpus)} {
     ++core_.running;
     monitor_.report();
   }
-  CountedAsRunning(const CountedAsRunning&) = delete;
-  ~CountedAsRunning() {
+  BookedCommand(const BookedCommand&) = delete;
+  ~BookedCommand() {
     --core_.running;
+    monitor_.booking().give_back(share_);
     monitor_.report();
+  }
+
+  /// Shows it only its own GPUs, if it asked for any.
+  void add_variables(execution::Launch& launch) const {
+    if (share_.gpus.empty()) return;
+    const std::string agents = os::environment("CUDA_VISIBLE_DEVICES").value_or("");
+    const std::vector<std::string_view> visible = split(agents, ',');
+    std::vector<std::string> own;
+    own.reserve(share_.gpus.size());
+    for (const std::uint32_t gpu : share_.gpus)
+      own.push_back(agents.empty() ? std::to_string(gpu)
+                                   : std::string{visible[gpu % visible.size()]});
+    launch.variables.push_back(fmt::format("CUDA_VISIBLE_DEVICES={}", fmt::join(own, ",")));
   }
 
  private:
   Core& core_;
   Monitor& monitor_;
+  placement::Booking::Share share_;
 };
 
 }  // namespace
@@ -215,6 +263,7 @@ Task<> serve_run(Core& core, Monitor& monitor, Depot& depot, Stream& stream,
                  const wire::Warrant& warrant) {
   const Authorised request =
       co_await authorise(core, warrant, wire::Claim::kRun, stream.peer().key);
+  const wire::Run& run = request.claim.run();
   execution::Launch launch;
   StagedProgram staged;
   try {
@@ -222,6 +271,14 @@ Task<> serve_run(Core& core, Monitor& monitor, Depot& depot, Stream& stream,
     co_await staged.lay(core, depot, request, uid);
     // Nothing waits between these checks and the start.
     access::check_standing(core.charter, request.user, os::wall_now());
+    if (run.has_seen_running() && core.self().status.running > run.seen_running()) {
+      record_outcome(core, request, "other work came first, so it was placed again");
+      wire::Reply reply;
+      *reply.mutable_hosts()->add_hosts() = wire::encode(core.host(core.self().id));
+      wire::post(stream, reply);
+      co_return;
+    }
+    placement::capacity_of(core.self(), needs_of(run));
     access::check_room(core.policy.limits, core.running);
     launch = launch_for(core, request, uid);
     staged.put_first_in(launch.words);
@@ -229,7 +286,8 @@ Task<> serve_run(Core& core, Monitor& monitor, Depot& depot, Stream& stream,
     record_outcome(core, request, error.cause());
     throw;
   }
-  const CountedAsRunning counted{core, monitor};
+  const BookedCommand booked{core, monitor, needs_of(run)};
+  booked.add_variables(launch);
   std::unique_ptr<Job> job;
   try {
     os::Fd verdict;
@@ -255,11 +313,19 @@ Task<> serve_run(Core& core, Monitor& monitor, Depot& depot, Stream& stream,
       job->end("your credentials were revoked; ask an admin");
   });
   const access::Limits& limits = core.policy.limits;
-  co_await job->run(limits.time);
+  co_await job->run(limits.time, Seconds{run.limit_s()});
   // What it left running would be beyond the limits, and beyond a revocation.
   if (limits.time > 0s || limits.commands > 0 || !access::is_owner(core.policy, request.user))
     job->kill();
   record_outcome(core, request, fmt::format("status {}", job->status().as_shell_would()));
+}
+
+wire::Reply sign_for_caller(const Core& core, const wire::Signing& signing) {
+  wire::Reply reply;
+  *reply.mutable_warrant() =
+      wire::sign(signing.claim(), wire::decode_credentials(signing.credentials()), core.self().id,
+                 {}, os::wall_now());
+  return reply;
 }
 
 }  // namespace isobar::agent

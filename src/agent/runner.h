@@ -10,4 +10,7 @@ namespace isobar::agent {
 Task<> serve_run(Core& core, Monitor& monitor, Depot& depot, Stream& stream,
                  const wire::Warrant& warrant);
 
+/// Signs with the credentials that a local caller brings, for this agent to carry.
+wire::Reply sign_for_caller(const Core& core, const wire::Signing& signing);
+
 }  // namespace isobar::agent

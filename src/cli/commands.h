@@ -22,6 +22,8 @@ void add_reserve_command(Command program);
 void add_run_command(Command program);
 void add_farm_command(Command program);
 void add_job_commands(Command program);
+void add_mpirun_command(Command program);
+void add_profile_commands(Command program);
 void add_lab_commands(Command program);
 
 }  // namespace isobar::cli

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/farm_planning.h"
 #include "cli/farm_tasks.h"
 #include "cli/job_view.h"
 #include "client/link.h"
@@ -21,6 +22,7 @@ constexpr std::size_t longest_summary = 1000;
 
 struct FarmOptions {
   TaskOptions tasks;
+  EngineOptions engine;
   std::string slots;
   directory::Selection hosts;
   std::vector<std::string> logins;
@@ -221,8 +223,11 @@ int run_farm(FarmOptions options, const Call& call) {
 
   client::Client client = connect();
   add_hosts(client, options, farm.job);
+  const auto allocations = allocate_for(farm.job, options.engine);
+  if (allocations) client.link().forget();
+  if (options.engine.explains) return explain_farm(client, std::move(farm), call.output);
   JobView view{call.output, options.shows_bar, JobView::Visit::start};
-  return view.finish(client, client::run_farm(client, std::move(farm), view));
+  return view.finish(client, run_modelled_farm(client, std::move(farm), view));
 }
 
 void add_task_options(Command farm, FarmOptions& options) {
@@ -290,6 +295,7 @@ void add_farm_command(Command program) {
       [&](const Call& call) { return run_farm(options, call); }, Words::after_options);
   add_task_options(farm, options);
   add_place_options(farm, options);
+  add_engine_options(farm, options.engine);
   add_result_options(farm, options);
 
   program

@@ -43,22 +43,6 @@ struct SurveyReport {
   std::size_t unmapped_hosts = 0;  ///< That the grid's map had before, and now lacks.
 };
 
-struct Command {
-  std::vector<std::string> hosts;  ///< Empty for the best of those that match `where`.
-  std::string where;
-  std::vector<std::string> words;
-  bool reads_input = true;
-  /// May block, and is called from several threads, but for each host in order.
-  std::function<void(std::size_t host, bool is_error, std::string_view bytes)> on_output;
-};
-
-struct CommandResult {
-  std::string host;
-  int code = 0;
-  int signal = 0;
-  std::optional<Error> failure;  ///< It did not run, or its end is not known.
-};
-
 class Link;
 
 /// The grid as one user reaches it: through the home's own agent, or else a remote one.
@@ -89,8 +73,6 @@ class Client {
   std::string delegate(const Loan& loan);
   mapper::ProbeResult probe(const std::string& from, const std::string& to);
   SurveyReport survey(const SurveyRequest& request);
-  /// Passes on this process's standard input and signals. One result per host, in order.
-  std::vector<CommandResult> run(const Command& command);
 
  private:
   std::unique_ptr<Link> link_;

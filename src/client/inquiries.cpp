@@ -15,8 +15,8 @@ using directory::Scope;
 
 template <class Item, class Reader>
 void gather(Link& link, const std::vector<const Host*>& hosts, const wire::Request& request,
-            Gathered<Item>& gathered, Reader read) {
-  for (const Link::Answer& answer : link.ask_each(hosts, request)) {
+            Gathered<Item>& gathered, Reader read, Seconds patience = wire::reply_patience) {
+  for (const Link::Answer& answer : link.ask_each(hosts, request, patience)) {
     if (answer.failure) {
       gathered.failures.push_back(answer.failure->within(answer.host->record->name));
     } else {
@@ -128,7 +128,7 @@ Gathered<directory::Found> find_resources(Client& client, const Lookup& lookup) 
     std::erase_if(ring, [&](const Host* host) {
       return !host->record->has_resources || grid.distance(origin, *host) != scope;
     });
-    gather(link, ring, request, gathered, read);
+    gather(link, ring, request, gathered, read, lookup.patience);
   }
   return gathered;
 }

@@ -31,6 +31,7 @@ struct Lookup {
   std::string from;  ///< Empty for the agent's host.
   directory::Scope bound = directory::Scope::grid;
   bool wants_all = false;  ///< If not, it stops at the narrowest scope that has a match.
+  Seconds patience = 20s;
 };
 /// The nearest first. A resource has its host's properties too.
 Gathered<directory::Found> find_resources(Client& client, const Lookup& lookup);

@@ -23,9 +23,9 @@ Task<> read_replies(Task<transport::Stream> opening, Instant deadline,
   }
 }
 
-Task<> read_answer(Task<transport::Stream> opening, Link::Answer& answer) try {
+Task<> read_answer(Task<transport::Stream> opening, Seconds patience, Link::Answer& answer) try {
   transport::Stream stream = co_await std::move(opening);
-  answer.reply = co_await wire::next_reply(stream, os::now() + wire::reply_patience);
+  answer.reply = co_await wire::next_reply(stream, os::now() + patience);
 } catch (const Error& error) {
   answer.failure = error;
 }
@@ -147,6 +147,19 @@ wire::Contact Link::contact_for(const directory::Host& host) {
   return contact;
 }
 
+Task<wire::Warrant> Link::sign_quickly(wire::Claim claim, access::Right needed,
+                                       std::vector<HostId> targets) {
+  if (tls_ || !std::filesystem::exists(home_.credentials_file()))
+    co_return sign(claim, needed, targets);
+  for (const HostId& target : targets) claim.add_targets(target.bytes());
+  wire::Request request;
+  request.mutable_sign()->set_credentials(os::read_file(home_.credentials_file()));
+  *request.mutable_sign()->mutable_claim() = std::move(claim);
+  transport::Stream stream = connection_->open();
+  const wire::Reply reply = co_await wire::ask(stream, request);
+  co_return reply.warrant();
+}
+
 Task<transport::Stream> Link::open(const directory::Host* host, wire::Request request) {
   std::shared_ptr<Connection> connection = connection_;
   if (host != nullptr && host->record->id != agent_) {
@@ -181,12 +194,12 @@ wire::Reply Link::ask(const directory::Host* host, const wire::Request& request)
 }
 
 std::vector<Link::Answer> Link::ask_each(const std::vector<const directory::Host*>& hosts,
-                                         const wire::Request& request) {
+                                         const wire::Request& request, Seconds patience) {
   std::vector<Answer> answers(hosts.size());
   std::vector<Task<>> tasks;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     answers[i].host = hosts[i];
-    tasks.push_back(read_answer(open(hosts[i], request), answers[i]));
+    tasks.push_back(read_answer(open(hosts[i], request), patience, answers[i]));
   }
   loop_.run_until_done(loop_.all(std::move(tasks)));
   return answers;

@@ -41,6 +41,10 @@ class Link {
 
   /// The ways to a host. The agent at hand is one, since it knows more than this process does.
   wire::Contact contact_for(const directory::Host& host);
+  /// As sign(), but it leaves all checks to the targets, and the work to the home's agent.
+  Task<wire::Warrant> sign_quickly(wire::Claim claim, access::Right needed,
+                                   std::vector<HostId> targets);
+
   /// Sends the request to `host`, or with none to the agent, and returns the stream for its
   /// replies.
   Task<transport::Stream> open(const directory::Host* host, wire::Request request);
@@ -56,7 +60,8 @@ class Link {
   };
   /// Asks them side by side.
   std::vector<Answer> ask_each(const std::vector<const directory::Host*>& hosts,
-                               const wire::Request& request);
+                               const wire::Request& request,
+                               Seconds patience = wire::reply_patience);
 
  private:
   Task<> connect_remotely(const transport::TlsContext& tls, wire::Contacts contacts);

@@ -12,6 +12,7 @@
 #include "base/host_list.h"
 #include "base/text.h"
 #include "client/link.h"
+#include "deploy/offer.h"
 #include "deploy/persistence.h"
 #include "deploy/shell.h"
 #include "os/address.h"
@@ -75,6 +76,7 @@ class Installer {
         break;
       }
       case InstallOrder::kRemove: remove(); return report;
+      case InstallOrder::kOffer: report.set_offer_address(offer(order.offer())); return report;
       default: break;
     }
     describe(report);
@@ -114,6 +116,21 @@ class Installer {
         report.mutable_host()->set_id(enrolment->credentials.key.id().bytes());
       }
     }
+  }
+
+  /// Empty if it cannot. It listens only where ssh reached this host.
+  std::string offer(const InstallOrder::Offer& order) try {
+    const os::path file = home_.root() / "bin" / os::path{order.file()}.filename();
+    std::string packed = os::read_file(file, {1 << 30});
+    fs::remove(file);
+    const std::string connection = os::environment("SSH_CONNECTION").value_or("");
+    const std::vector<std::string_view> ends = words(connection);
+    if (ends.size() != 4) return "";
+    return offer_.emplace(os::Address::parse(ends[2]), order.secret(), std::move(packed))
+        .address()
+        .to_string();
+  } catch (const Error&) {
+    return "";
   }
 
   void stop() {
@@ -213,6 +230,7 @@ class Installer {
   transport::Key key_ = transport::Key::generate();
   std::string name_;
   std::optional<execution::Process> agent_;
+  std::optional<Offer> offer_;
 };
 
 void send_report(const InstallReport& report) {

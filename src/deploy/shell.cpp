@@ -1,5 +1,6 @@
 #include "deploy/shell.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -27,14 +28,20 @@ Shell::Shell(const std::vector<std::string>& ssh) {
     words.insert(words.end() - 1,
                  {"-T", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none"});
   }
-  words.emplace_back("sh");
+  // Detached, so that however we end, it sees its input end and tidies up.
+  start({.words = std::move(words), .is_detached = true});
+}
+
+Shell::Shell(std::vector<std::string> srun, std::stop_token stop) : queue_stop_{std::move(stop)} {
+  start({.words = std::move(srun), .death_signal = SIGINT});
+}
+
+void Shell::start(execution::Launch launch) {
   os::Pipe input = os::make_pipe();
   os::Pipe output = os::make_pipe();
-  // Detached, so that however we end, it sees its input end and tidies up.
-  process_.emplace(
-      execution::Launch{.words = words,
-                        .stdio = {input.read.get(), output.write.get(), output.write.get()},
-                        .is_detached = true});
+  launch.words.emplace_back("sh");
+  launch.stdio = {input.read.get(), output.write.get(), output.write.get()};
+  process_.emplace(launch);
   input_ = std::move(input.write);
   output_ = std::move(output.read);
   ::fcntl(input_.get(), F_SETFL, O_NONBLOCK);
@@ -42,7 +49,8 @@ Shell::Shell(const std::vector<std::string>& ssh) {
 
 Shell::~Shell() {
   end_input();
-  const Instant deadline = os::now() + (has_answered_ ? ending_patience : 0s);
+  if (queue_stop_ && process_ && !has_answered_) ::kill(process_->id(), SIGINT);
+  const Instant deadline = os::now() + (has_answered_ || queue_stop_ ? ending_patience : 0s);
   while (os::now() < deadline && wait(false, deadline)) heard_.clear();
   if (!process_) return;
   process_->signal(SIGKILL);
@@ -62,6 +70,11 @@ bool Shell::wait(bool is_writing, Instant deadline) {
   return !more.empty();
 }
 
+bool Shell::idle() {
+  heard_.clear();
+  return wait(false, Instant::max());
+}
+
 Error Shell::failure(bool has_ended) const {
   std::vector<std::string_view> lines = split(trim(heard_), '\n');
   std::string cause = printable(trim(lines.back()));
@@ -69,6 +82,14 @@ Error Shell::failure(bool has_ended) const {
     cause = has_answered_ ? "it stopped answering"
                           : "ssh got no answer in " + to_string(login_patience);
   if (cause.empty()) cause = "the connection was closed";
+  if (queue_stop_) {
+    // The last line of srun's says only that it has given up.
+    const auto reason =
+        std::ranges::find_if(lines, [](std::string_view line) { return !trim(line).empty(); });
+    return {ErrorCode::unreachable,
+            reason == lines.end() ? cause : printable(reason->substr(0, 300)),
+            "check the options with srun, and that a node's TMPDIR has room and lets programs run"};
+  }
   return {ErrorCode::unreachable, cause.substr(0, 300),
           has_answered_ || command_.empty()
               ? "check that its home has room, and lets programs run, or choose another with "
@@ -101,7 +122,8 @@ std::string Shell::hear() {
       return line;
     }
     if (!wait(false, deadline)) throw failure(true);
-    if (os::now() > deadline) throw failure(false);
+    if (queue_stop_ && !has_answered_ ? queue_stop_->stop_requested() : os::now() > deadline)
+      throw failure(false);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -18,15 +19,22 @@ class Shell {
  public:
   /// `ssh` ends with the destination. With none, the shell runs on this machine.
   explicit Shell(const std::vector<std::string>& ssh);
+  /// Through `srun` and its options. It waits in the queue until `stop`. An interrupt withdraws a
+  /// request that waits, and leaves a running shell to tidy up, so that is what srun gets if we
+  /// die.
+  Shell(std::vector<std::string> srun, std::stop_token stop);
   /// Ends its input, and waits a while for it to tidy up.
   ~Shell();
 
   void say(std::string_view bytes);
   /// What follows the marker on the next line that has one.
   std::string hear();
+  /// Drops what it prints for a while. False once it has ended.
+  bool idle();
   void end_input() { input_ = {}; }
 
  private:
+  void start(execution::Launch launch);
   /// Waits for output or, if `is_writing`, for room. False once the shell has ended.
   bool wait(bool is_writing, Instant deadline);
   Error failure(bool has_ended) const;
@@ -36,6 +44,7 @@ class Shell {
   std::optional<execution::Process> process_;
   std::string heard_;
   std::string command_;
+  std::optional<std::stop_token> queue_stop_;
   bool has_answered_ = false;
 };
 

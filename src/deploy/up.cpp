@@ -23,6 +23,7 @@ using wire::InstallReport;
 
 constexpr Seconds joining_patience = 20s;
 constexpr Seconds token_lifetime = 12h;  // It never leaves this process.
+constexpr std::size_t most_without_seeds = 4;
 constexpr const char* directly = "directly";
 
 std::string firewall_advice(std::uint16_t port) {
@@ -85,6 +86,7 @@ class Raising {
     side_by_side(hosts_.size(), [&](std::size_t index) {
       Host& host = hosts_[index];
       if (!host.target.ssh().empty()) attempt(host.outcome, [&] { raise(host); });
+      seeds_.retire(host.target.name());
       if (!is_throwaway_) host.remote.reset();
       const std::scoped_lock lock{mutex_};
       if (plan_.on_progress) plan_.on_progress(++done_);
@@ -185,7 +187,8 @@ class Raising {
 
   void raise(Host& host) {
     host.remote = std::make_unique<Remote>(host.target, is_throwaway_);
-    host.report = host.remote->install(programs_);
+    host.report =
+        host.remote->install(programs_, hosts_.size() > most_without_seeds ? &seeds_ : nullptr);
     const InstallReport& found = host.report;
     if (!found.authority().empty() && found.authority() != token_.authority()) {
       throw Error{ErrorCode::refused, "it has an agent of another grid",
@@ -334,6 +337,7 @@ class Raising {
   const Plan& plan_;
   bool is_throwaway_;
   Programs programs_;
+  Seeds seeds_;
   std::string own_name_;  // Empty if this machine runs no agent of the grid.
   std::vector<Host> hosts_;
   wire::Token token_;

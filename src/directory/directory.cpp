@@ -106,6 +106,7 @@ Properties Directory::properties(const Host& host) const {
                         {"site", {site_of(host)}},
                         {"cluster", {record.cluster}},
                         {"owner", {record.admission.owner}},
+                        {"processor", {record.processor}},
                         {"slots", {std::to_string(record.slots)}},
                         {"age_s", {fmt::format("{}", host.age.count())}}};
   for (const auto& [key, value] : describe(record.status))

@@ -56,6 +56,7 @@ struct HostRecord {
   access::Admission admission;
   std::vector<std::string> addresses;
   std::vector<HostId> gateways;  ///< Hosts that cannot dial it, to which it keeps a connection.
+  std::string processor;         ///< Its model.
   std::string interface;
   Bandwidth interface_speed;  ///< Zero if unknown.
   std::uint32_t slots = 0;

@@ -22,9 +22,9 @@ using Match = std::function<bool(const std::string&)>;
 constexpr std::size_t longest_text = 64 << 10;
 constexpr int deepest_nesting = 64;
 constexpr std::size_t longest_value = 1024;
-constexpr auto reserved_keys =
-    std::to_array<std::string_view>({"name", "host", "hosts", "site", "cluster", "state", "owner",
-                                     "slots", "age_s", "user", "and", "or", "not", "in"});
+constexpr auto reserved_keys = std::to_array<std::string_view>(
+    {"name", "host", "hosts", "site", "cluster", "state", "owner", "slots", "age_s", "user",
+     "processor", "and", "or", "not", "in"});
 
 struct Value {
   std::string text;

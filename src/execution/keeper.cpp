@@ -234,6 +234,17 @@ class Keeper {
     return std::nullopt;
   }
 
+  /// Slurm, or a shutdown, sends TERM to every process. A task that fails of that should run again
+  /// elsewhere, so its result is held until the agent has gone.
+  void outwait_shutdown(const ExitStatus& status, Yield& yield) {
+    if (status.as_shell_would() == 0) return;
+    sigset_t term{};
+    ::sigaddset(&term, SIGTERM);
+    const timespec wait{.tv_nsec = status.as_shell_would() == 128 + SIGTERM ? 100'000'000 : 0};
+    if (::sigtimedwait(&term, nullptr, &wait) < 0) return;
+    for (const Instant deadline = os::now() + 3s; os::now() < deadline;) attend(deadline, yield);
+  }
+
   void follow(pid_t task, Seconds limit, Yield& yield) {
     const Instant start = os::now();
     wire::TaskOutcome& outcome = yield.outcome();
@@ -241,6 +252,7 @@ class Keeper {
         wait_until(task, limit > 0s ? start + limit : Instant::max(), yield);
     outcome.set_run_time_s((os::now() - start).count());
     if (status) {
+      outwait_shutdown(*status, yield);
       const Instant deadline = os::now() + stragglers_grace;
       while (has_children_left() && os::now() < deadline) attend(deadline, yield);
       if (os::now() >= deadline && has_children_left())

@@ -49,8 +49,8 @@ void become(const Launch& launch, Image& image) {
     break;
   }
   // After the change of account, which clears it. A parent outside our pid namespace shows as 0.
-  if (!launch.is_detached &&
-      (::prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || (::getppid() != image.parent && ::getppid() != 0)))
+  if (!launch.is_detached && (::prctl(PR_SET_PDEATHSIG, launch.death_signal) < 0 ||
+                              (::getppid() != image.parent && ::getppid() != 0)))
     return;
   sigset_t none{};
   ::sigprocmask(SIG_SETMASK, &none, nullptr);

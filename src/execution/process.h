@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -25,6 +26,7 @@ struct Launch {
   bool is_detached = false;  ///< It outlives its Process, and this process.
   Bytes memory;              ///< The most address space for each process. Zero for no limit.
   std::uint32_t niceness = 0;
+  int death_signal = SIGKILL;  ///< What it gets if the thread that made it ends first.
 };
 
 struct ExitStatus {

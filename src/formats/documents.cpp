@@ -103,6 +103,10 @@ std::string commands_to_json(std::span<const CommandRecord> records) {
                     {"status", record.status},
                     {"stdout", record.output},
                     {"stderr", record.errors},
+                    {"timed_out", record.timed_out},
+                    {"duration_s", record.elapsed.count()},
+                    {"cpu_s", record.cpu_time.count()},
+                    {"memory_bytes", record.peak_memory.count},
                     {"error", record.failure ? describe(*record.failure) : Json()}});
   }
   return to_text({{"hosts", list}});

@@ -27,6 +27,10 @@ struct CommandRecord {
   std::string output;
   std::string errors;
   std::optional<Error> failure;
+  bool timed_out = false;
+  Seconds elapsed{};
+  Seconds cpu_time{};
+  Bytes peak_memory;
 };
 std::string commands_to_json(std::span<const CommandRecord> records);
 

@@ -26,12 +26,29 @@ directory::Status with_tasks(directory::Status status, double change) {
   return status;
 }
 
+Booking::Share Booking::take(std::uint32_t cpus, Bytes memory, std::uint32_t gpus) {
+  Share share{std::max(1U, cpus) - 1, std::min(memory, sensed_.memory_total)};
+  for (std::uint32_t gpu = 0; gpu < sensed_.gpus && share.gpus.size() < gpus; ++gpu) {
+    if (gpus_.insert(gpu).second) share.gpus.push_back(gpu);
+  }
+  further_slots_ += share.further_slots;
+  memory_ += share.memory;
+  return share;
+}
+
+void Booking::give_back(const Share& share) {
+  further_slots_ -= share.further_slots;
+  memory_.count -= share.memory.count;
+  for (const std::uint32_t gpu : share.gpus) gpus_.erase(gpu);
+}
+
 void Booking::on_running(std::uint32_t tasks, Instant now) {
-  task_time_ += (now - std::exchange(counted_until_, now)) * std::exchange(running_, tasks);
+  task_time_ +=
+      (now - std::exchange(counted_until_, now)) * std::exchange(running_, tasks + further_slots_);
 }
 
 void Booking::on_sensed(directory::Status status, Instant now) {
-  on_running(running_, now);
+  on_running(running_ - further_slots_, now);
   const Seconds span = std::max<Seconds>(now - std::exchange(sensed_at_, now), 1ms);
   running_when_sensed_ = std::exchange(task_time_, {}) / span;
   sensed_ = std::move(status);
@@ -48,6 +65,13 @@ directory::Status Booking::forecast() const {
     status.idle_cpus = std::min(status.idle_cpus, std::max(sensed_.idle_cpus, unbooked_.idle_cpus));
   }
   status.running = running_;
+  status.gpus = std::max(0.0, status.gpus - static_cast<double>(gpus_.size()));
+  if (memory_.count > 0) {
+    // The tasks may not have touched their memory yet.
+    const Bytes before = std::max(unbooked_.memory_free, sensed_.memory_free);
+    status.memory_free =
+        std::min(status.memory_free, Bytes{before.count - std::min(before, memory_).count});
+  }
   return status;
 }
 

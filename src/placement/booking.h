@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "directory/status.h"
 
 namespace isobar::placement {
@@ -11,6 +13,16 @@ directory::Status with_tasks(directory::Status status, double change);
 /// have started or ended since, and a burst of placements sees each of its own.
 class Booking {
  public:
+  /// What one task holds beyond the one slot that it is counted with.
+  struct Share {
+    std::uint32_t further_slots = 0;
+    Bytes memory;
+    std::vector<std::uint32_t> gpus;  ///< By number.
+  };
+
+  Share take(std::uint32_t cpus, Bytes memory, std::uint32_t gpus);
+  void give_back(const Share& share);
+  /// Call it after the two above as well.
   void on_running(std::uint32_t tasks, Instant now);
   void on_sensed(directory::Status status, Instant now);
   directory::Status forecast() const;
@@ -19,6 +31,9 @@ class Booking {
   directory::Status sensed_;
   directory::Status unbooked_;  // The last reading that no task of ours had a part in.
   std::uint32_t running_ = 0;
+  std::uint32_t further_slots_ = 0;
+  Bytes memory_;
+  std::set<std::uint32_t> gpus_;
   double running_when_sensed_ = 0;  // The mean, over the time that the reading covers.
   Seconds task_time_{};
   Instant counted_until_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <fstream>
+#include <map>
 #include <memory>
 
 #include <hwloc.h>
@@ -95,6 +97,23 @@ Hardware find_hardware() {
   }
   hardware.gpus = visible_gpus(hardware.machine_gpus);
   return hardware;
+}
+
+std::string processor_model() {
+  std::map<std::string, std::string, std::less<>> first;
+  std::ifstream file{"/proc/cpuinfo"};
+  for (std::string line; std::getline(file, line) && !line.empty();) {
+    const std::vector<std::string_view> parts = split(line, ':');
+    first.emplace(trim(parts.front()), trim(parts.back()));
+  }
+  // Hypervisors give many generations one name, and ARM has only numbers.
+  std::string model;
+  for (const char* key :
+       {"model name", "cpu", "cpu family", "model", "CPU implementer", "CPU part"}) {
+    if (const auto value = first.find(key); value != first.end())
+      model += (model.empty() ? "" : "/") + value->second;
+  }
+  return model.empty() ? "unknown" : printable(model.substr(0, 100));
 }
 
 }  // namespace isobar::sensors

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace isobar::sensors {
 
@@ -16,5 +17,8 @@ struct Hardware {
 
 /// Asks hwloc; all zero if it cannot tell. No other thread may be reading the environment.
 Hardware find_hardware();
+
+/// The model of this machine's processors, in enough detail to tell its generations apart.
+std::string processor_model();
 
 }  // namespace isobar::sensors

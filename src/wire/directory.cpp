@@ -41,6 +41,7 @@ void describe(const HostRecord& record, Host::Description& message) {
   message.set_measure_only(record.admission.measure_only);
   fill(message.mutable_addresses(), record.addresses);
   fill(message.mutable_gateways(), record.gateways);
+  message.set_processor(record.processor);
   message.set_interface(record.interface);
   message.set_interface_bps(static_cast<float>(record.interface_speed.bits_per_second));
   message.set_slots(record.slots);
@@ -77,6 +78,7 @@ HostRecord record_of(const Host::Description& message) {
                     .admission = {message.owner(), texts_of(message.guests()),
                                   texts_of(message.denied()), message.measure_only()},
                     .gateways = keys_of(message.gateways()),
+                    .processor = printable(message.processor()),
                     .interface = printable(message.interface()),
                     .interface_speed = {amount(message.interface_bps())},
                     .slots = message.slots(),

@@ -54,6 +54,18 @@ ONLY_SSH_IN = "chain in { type filter hook input priority 0; iif eth0 ct state n
 NOTHING_OUT = "chain out { type filter hook output priority 0; oif eth0 ct state new drop; };"
 
 
+@pytest.mark.parametrize("is_walled", [False, True])
+def test_hosts_pass_the_program_on_where_they_can(is_walled):
+    addresses = {f"n{number}": f"10.1.0.{number + 1}" for number in range(1, 7)}
+    with SshLab(FLAT.replace("1-4", "1-6"), addresses) as lab:
+        for host in addresses if is_walled else []:
+            firewall(lab, host, ONLY_SSH_IN.replace("!= 22 drop", "!= { 22, 7447 } reject"))
+        assert set(by_name(lab.json("up", "n[2-6]", *SSH), "result").values()) == {"started"}
+        counted = lambda host: json.loads(lab.run(host, "ip", "-s", "-j", "link", "show", "eth0").stdout)[0]["stats64"]
+        assert (counted("n1")["tx"]["bytes"] / counted("n2")["rx"]["bytes"] > 4.5) == is_walled
+        assert lab.shell("n1", "find /run/isobar-lab/hosts -name 'isobar-*.*'").stdout == ""
+
+
 def test_up_again_and_down_with_a_shared_home():
     with SshLab(FLAT, ADDRESSES, {"n3": "/run/shared", "n4": "/run/shared"}) as lab:
         lab.shell("n1", "mkdir /run/shared; printf 'n2 slots=3\\nn[3-4]\\nn9\\n' >/run/hostfile; "
