@@ -21,6 +21,4 @@ if(ISOBAR_TESTS)
   add_subdirectory(bench)
 endif()
 
-install(TARGETS isobar)
-install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+include(cmake/distribution.cmake)

@@ -5,7 +5,7 @@ set(ISOBAR_LAYER_model access forecast network profile)
 set(ISOBAR_LAYER_decisions broadcast directory gossip jobs leases mapper placement)
 set(ISOBAR_LAYER_system execution formats os probes sensors store transfer transport wire)
 set(ISOBAR_LAYER_services agent client deploy isobar library runtime)
-set(ISOBAR_LAYER_fronts cli lab sim)
+set(ISOBAR_LAYER_fronts cli lab pages portal sim)
 
 # These layers do no I/O, read no clock and own no thread.
 set(ISOBAR_PURE_LAYERS base model decisions)

@@ -8,7 +8,7 @@ add_library(isobar_pch_asio OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_precompile_headers(isobar_pch_asio PRIVATE ${common_headers} transport/asio.h)
 
 # What `isobar` shares with its sibling programs.
-set(front_files cli/grammar.cpp cli/program.cpp cli/terminal.cpp)
+set(front_files cli/grammar.cpp cli/outline.cpp cli/program.cpp cli/terminal.cpp)
 
 # isobar_folder(NAME [ASIO] [FILES file...] [USES folder...] [LIBRARIES target...]) builds src/NAME,
 # or else those files.
@@ -73,3 +73,4 @@ if(ISOBAR_STATIC)
 endif()
 include(${PROJECT_SOURCE_DIR}/cmake/sensing.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/simulator.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/portal.cmake)

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/host_folder.h"
 #include "base/text.h"
 
 namespace isobar {
@@ -137,33 +138,55 @@ bool natural_less(std::string_view a, std::string_view b) {
          std::tuple{y.stem, y.digits.size(), y.digits};
 }
 
-std::string fold_host_list(std::vector<std::string> names) {
-  std::ranges::sort(names, natural_less);
+HostFolder::HostFolder(std::vector<std::string> names) {
+  std::vector<HostIndex> places = HostSet::first(names.size()).list();
+  std::ranges::sort(places,
+                    [&](HostIndex a, HostIndex b) { return natural_less(names[a], names[b]); });
+  for (const HostIndex place : places) {
+    const Numbered name{names[place]};
+    Name parts{place, {}, std::string{name.digits}, name.number()};
+    names[place].resize(name.stem.size());
+    parts.stem = std::move(names[place]);
+    sorted_.push_back(std::move(parts));
+  }
+}
+
+bool HostFolder::Name::follows(const Name& last, std::size_t width) const {
+  return number == last.number + 1 &&
+         (digits.size() == width || (digits.size() > width && digits.front() != '0'));
+}
+
+std::string HostFolder::fold(const HostSet& hosts) const {
+  std::vector<const Name*> names;
+  for (const Name& name : sorted_) {
+    if (hosts.contains(name.place)) names.push_back(&name);
+  }
   std::vector<std::string> patterns;
   for (std::size_t next = 0; next < names.size();) {
-    const Numbered head{names[next]};
+    const Name& head = *names[next];
     const auto joins = [&](std::size_t i) {
-      return i < names.size() && !head.digits.empty() && Numbered{names[i]}.stem == head.stem;
+      return i < names.size() && !head.digits.empty() && names[i]->stem == head.stem;
     };
     if (!joins(next + 1)) {
-      patterns.push_back(names[next++]);
+      patterns.push_back(head.stem + head.digits);
+      ++next;
       continue;
     }
     std::vector<std::string> ranges;
     while (joins(next)) {
-      const Numbered first{names[next++]};
-      Numbered last = first;
-      while (joins(next) && Numbered{names[next]}.digits ==
-                                fmt::format("{:0{}}", last.number() + 1, first.digits.size())) {
-        last = Numbered{names[next++]};
-      }
-      ranges.push_back(first.digits == last.digits
-                           ? std::string{first.digits}
-                           : fmt::format("{}-{}", first.digits, last.digits));
+      const Name* first = names[next++];
+      const Name* last = first;
+      while (joins(next) && names[next]->follows(*last, first->digits.size())) last = names[next++];
+      ranges.push_back(first == last ? first->digits : first->digits + "-" + last->digits);
     }
     patterns.push_back(fmt::format("{}[{}]", head.stem, fmt::join(ranges, ",")));
   }
   return fmt::format("{}", fmt::join(patterns, ","));
+}
+
+std::string fold_host_list(std::vector<std::string> names) {
+  const HostSet all = HostSet::first(names.size());
+  return HostFolder{std::move(names)}.fold(all);
 }
 
 }  // namespace isobar

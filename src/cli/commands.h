@@ -16,6 +16,7 @@ void add_history_command(Command program);
 void add_forecast_command(Command program);
 void add_measure_commands(Command program);
 void add_map_commands(Command program);
+void add_traffic_command(Command program);
 void add_copy_command(Command program);
 void add_name_commands(Command program);
 void add_reserve_command(Command program);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/common.h"
+#include "cli/live_view.h"
 #include "cli/terminal.h"
 #include "formats/grid_documents.h"
 
@@ -22,7 +23,7 @@ std::string state_cell(State state) {
                 state == State::alive ? "32" : (state == State::dead ? "31" : "33"));
 }
 
-int list_hosts(const directory::Selection& selection, bool names_only, Output output) {
+std::string hosts_text(const directory::Selection& selection, bool names_only, Output output) {
   client::Client client = connect();
   const Directory& grid = client.directory();
   std::vector<const directory::Host*> hosts = grid.select(selection);
@@ -30,10 +31,7 @@ int list_hosts(const directory::Selection& selection, bool names_only, Output ou
     hosts.clear();
     for (const directory::Host& host : grid.hosts()) hosts.push_back(&host);
   }
-  if (output == Output::json) {
-    print(formats::hosts_to_json(grid, hosts));
-    return 0;
-  }
+  if (output == Output::json) return formats::hosts_to_json(grid, hosts);
   Table table{"lllrrrrrrl",
               {"HOST", "STATE", "SITE", "CPUS", "CPU AVAIL", "MEMORY FREE", "DISK FREE", "RUNNING",
                "AGE", "ADDRESS"}};
@@ -51,8 +49,7 @@ int list_hosts(const directory::Selection& selection, bool names_only, Output ou
                (record.addresses.empty() ? "" : record.addresses.front()) +
                    (gateways.empty() ? "" : " via " + gateways)});
   }
-  print(names_only ? names : table.text());
-  return 0;
+  return names_only ? names : table.text();
 }
 
 std::string properties_cell(const directory::Properties& properties) {
@@ -99,15 +96,21 @@ void add_directory_commands(Command program) {
   struct Options {
     directory::Selection selection;
     bool names_only = false;
+    bool watches = false;
     std::string subject;
     std::vector<std::string> items;
   };
   auto& options = program.keep<Options>();
   const Command hosts = program.add("hosts", "List the hosts of the grid", [&](const Call& call) {
-    return list_hosts(options.selection, options.names_only, call.output);
+    const auto text = [&] {
+      return hosts_text(options.selection, options.names_only, call.output);
+    };
+    options.watches ? show_live(text, call.output) : print(text());
+    return 0;
   });
   add_selection(hosts, "hosts", options.selection, "Such as n[01-08],@lyon (default: all)");
   hosts.flag("--names", options.names_only, "Print only their names, one on a line");
+  hosts.flag("--watch", options.watches, "Keep the list up to date, until Ctrl-C");
 
   add_selection(
       program.add("domains", "List sites, clusters and aliases, with their properties",

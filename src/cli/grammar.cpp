@@ -7,9 +7,37 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/outline.h"
 #include "cli/terminal.h"
 
 namespace isobar::cli {
+namespace {
+
+Outline outline_of(const CLI::App& app) {
+  Outline outline{app.get_name(), app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr() || option->get_group().empty()) continue;
+    Outline::Parameter parameter{.help = option->get_description(),
+                                 .is_required = option->get_required(),
+                                 .is_list = option->get_expected_max() > 1};
+    for (const std::string& name : option->get_snames()) parameter.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) parameter.names.push_back("--" + name);
+    if (parameter.names.empty()) parameter.names = {option->get_name()};
+    if (option->get_items_expected_max() > 0) {
+      const std::string type = option->get_type_name();  // Such as `TEXT:{a,b}`.
+      parameter.value =
+          type.ends_with('}') ? type.substr(type.find('{')) : type.substr(0, type.find(':'));
+      if (parameter.value == "UINT") parameter.value = "N";
+    }
+    outline.parameters.push_back(std::move(parameter));
+  }
+  for (const CLI::App* inner : app.get_subcommands({})) {
+    if (!inner->get_group().empty()) outline.commands.push_back(outline_of(*inner));
+  }
+  return outline;
+}
+
+}  // namespace
 
 struct Grammar {
   CLI::App app{"Isobar measures and maps your machines, and uses the map.", "isobar"};
@@ -122,6 +150,11 @@ int run_command_line(const std::function<void(Command)>& declare,
   app.add_flag("--json")->description("Print one JSON document (allowed anywhere before --)");
   app.require_subcommand(0, 1);
   declare({grammar, app});
+  if (!arguments.empty() && (arguments[0] == "--manual" || arguments[0] == "--complete")) {
+    const auto write = arguments[0] == "--manual" ? manual_page : completions;
+    print(write(outline_of(app), std::span{arguments}.subspan(1)));
+    return 0;
+  }
 
   const auto end = grammar.end_of_options(arguments);
   call.words = {end != arguments.cend() && *end == "--" ? end + 1 : end, arguments.cend()};

@@ -23,6 +23,7 @@ namespace {
 struct MapOptions {
   std::string format = "text";
   std::string file;
+  bool with_layout = false;
 };
 
 struct CostOptions {
@@ -113,7 +114,7 @@ std::string costs_to_text(const Map& map, std::span<const network::Transfer> tra
 int map(const MapOptions& options, Output output) {
   const Map map = load_model(options.file, {}).map;
   if (output == Output::json || options.format == "json") {
-    print(formats::map_to_json(map, os::wall_now()));
+    print(formats::map_to_json(map, os::wall_now(), options.with_layout));
   } else if (options.format == "text") {
     print(map_to_text(map, os::wall_now()));
   } else {
@@ -176,6 +177,7 @@ void add_map_commands(Command program) {
   show.option("--format", shown.format, "Default: text")
       .among({"text", "json", "svg", "dot", "slurm", "simgrid"});
   show.option("--map", shown.file, "Read a map saved with --format json, with no grid");
+  show.flag("--layout", shown.with_layout, "In JSON, add the tree in which it is drawn");
 
   auto& options = program.keep<CostOptions>();
   const Command predict = program.add("cost", "Predict transfers that start together",

@@ -9,6 +9,7 @@
 #include "cli/common.h"
 #include "cli/heat_map.h"
 #include "cli/map_text.h"
+#include "cli/report.h"
 #include "cli/ssh_options.h"
 #include "cli/terminal.h"
 #include "client/client.h"
@@ -52,6 +53,7 @@ struct SurveyOptions {
   bool over_ssh = false;
   SshOptions ssh;
   std::string map_file;
+  std::string report_file;
   std::vector<std::string> budgets;
   bool dry_run = false;
   bool update = false;
@@ -87,6 +89,7 @@ int survey(const Home& home, const SurveyOptions& options, Output output) {
     return 0;
   }
   client.require(access::Right::measure);
+  if (!options.report_file.empty()) check_report_file(options.report_file);
   tell(describe_budget(request));
 
   std::vector<std::string> dead;
@@ -121,6 +124,7 @@ int survey(const Home& home, const SurveyOptions& options, Output output) {
   if (!options.map_file.empty())
     os::write_private_file(std::filesystem::absolute(options.map_file),
                            formats::map_to_json(result.map, os::wall_now()));
+  if (!options.report_file.empty()) write_report(options.report_file, result);
   if (report.unmapped_hosts > 0) {
     tell(fmt::format("This replaced a map with {}; `isobar survey --update` adds them again.",
                      counted(report.unmapped_hosts, "other host")));
@@ -173,6 +177,8 @@ void add_measure_commands(Command program) {
       Words::allowed);
   add_selection(all, "hosts", options.hosts, "Such as n[01-08],@lyon (default: all)");
   all.option("--save", options.map_file, "Also write the map to this file, for `cost --map`")
+      .not_empty();
+  all.option("--report", options.report_file, "Also write it to this file as one page of HTML")
       .not_empty();
   all.flag("--ssh", options.over_ssh, "Start agents on the hosts, survey, and remove them again");
   options.ssh.declare(all);

@@ -19,13 +19,15 @@ struct Sibling {
 
 constexpr auto siblings = std::to_array<Sibling>({
     {"sim", "Simulate gossip, surveys and farms on a described network"},
+    {"web", "Serve the portal, its JSON API and /metrics"},
 });
 
 }  // namespace
 
 void hand_over_to_sibling(std::vector<std::string> arguments) {
-  const auto command =
-      std::ranges::find_if(arguments, [](const std::string& word) { return word != "--json"; });
+  const auto command = std::ranges::find_if(arguments, [](const std::string& word) {
+    return word != "--json" && word != "--manual" && word != "--complete";
+  });
   if (command == arguments.end() || std::ranges::count(siblings, *command, &Sibling::name) == 0)
     return;
   const std::filesystem::path program =

@@ -53,6 +53,22 @@ std::vector<forecast::Point> history(Client& client, const std::string& host,
   return points;
 }
 
+std::map<std::string, std::vector<forecast::Point>> histories(Client& client,
+                                                              const std::string& series) {
+  std::vector<const directory::Host*> alive;
+  for (const directory::Host& host : client.hosts()) {
+    if (host.state == directory::State::alive) alive.push_back(&host);
+  }
+  wire::Request request;
+  request.mutable_sensing()->set_series(series);
+  std::map<std::string, std::vector<forecast::Point>> found;
+  for (const Link::Answer& answer : client.link().ask_each(alive, request)) {
+    if (answer.reply.sensing().values_size() > 0)
+      found[answer.host->record->name] = points_of(answer.reply.sensing());
+  }
+  return found;
+}
+
 forecast::Series basis_for(std::span<const forecast::Point> history, Seconds horizon) {
   constexpr double least_horizons = 6;  // With fewer, a forecast cannot learn from its outcomes.
   forecast::Series basis = forecast::in_steps(history, 0s);

@@ -14,6 +14,10 @@ std::vector<std::pair<std::string, forecast::Sample>> latest_samples(Client& cli
 std::vector<forecast::Point> history(Client& client, const std::string& host,
                                      const std::string& series);
 
+/// Of the hosts that are alive, answer, and have such a series.
+std::map<std::string, std::vector<forecast::Point>> histories(Client& client,
+                                                              const std::string& series);
+
 /// The part of a history to forecast from: whole samples, or for a long horizon, longer means.
 forecast::Series basis_for(std::span<const forecast::Point> history, Seconds horizon);
 

@@ -46,15 +46,19 @@ Drawing draw(const network::Map& map) {
     const std::string rate = to_string(link.capacity) + (link.is_processor ? " (CPU)" : "");
     const auto cut = link.paths.as_cut(map.all());
     if (cut && places.contains(cut->side)) {
-      extend(drawing.nodes[places[cut->side]].label, cut->direction, rate);
+      Drawing::Node& node = drawing.nodes[places[cut->side]];
+      extend(node.label, cut->direction, rate);
+      node.links.emplace_back(link.id, cut->direction);
     } else if (const auto span = network::span_of(map, router, link)) {
       drawing.spans.push_back({places[span->first.hosts], places[span->second.hosts],
-                               fmt::format("{}: {}", link.name, rate)});
+                               fmt::format("{}: {}", link.name, rate), link.id});
     }
   }
   for (const auto& [cut, at_least] : map.unobserved) {
-    if (places.contains(cut.side))
-      extend(drawing.nodes[places[cut.side]].label, cut.direction, "over " + to_string(at_least));
+    if (!places.contains(cut.side)) continue;
+    Drawing::Node& node = drawing.nodes[places[cut.side]];
+    extend(node.label, cut.direction, "over " + to_string(at_least));
+    node.unobserved.emplace_back(at_least, cut.direction);
   }
   return drawing;
 }

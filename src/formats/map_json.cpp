@@ -6,8 +6,10 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/host_folder.h"
 #include "base/host_list.h"
 #include "base/text.h"
+#include "formats/drawing.h"
 #include "formats/json.h"
 #include "network/layout.h"
 #include "network/outliers.h"
@@ -25,16 +27,15 @@ constexpr Bytes largest_file{256 << 20};
 
 double seconds(WallTime time) { return time.time_since_epoch().count(); }
 
-Json paths_to_json(const Map& map, const network::PathSet& paths) {
+Json paths_to_json(const HostFolder& folder, const network::PathSet& paths) {
   Json blocks = Json::array();
   for (const auto& [from, to] : paths.blocks) {
-    blocks.push_back(
-        {{"from", fold_host_list(map.names(from))}, {"to", fold_host_list(map.names(to))}});
+    blocks.push_back({{"from", folder.fold(from)}, {"to", folder.fold(to)}});
   }
   return blocks;
 }
 
-Json link_to_json(const Map& map, const Link& link, WallTime now) {
+Json link_to_json(const Map& map, const HostFolder& folder, const Link& link, WallTime now) {
   Json samples = Json::array();
   for (const Bandwidth sample : link.samples) samples.push_back(sample.bits_per_second);
   return {{"id", link.id},
@@ -50,7 +51,26 @@ Json link_to_json(const Map& map, const Link& link, WallTime now) {
           {"measured_at_s", seconds(link.measured_at)},
           {"background_bps", link.background.bits_per_second},
           {"samples_bps", samples},
-          {"paths", paths_to_json(map, link.paths)}};
+          {"paths", paths_to_json(folder, link.paths)}};
+}
+
+Json layout_to_json(const Drawing& drawing) {
+  const auto word_for = [](Direction way) {
+    return way == Direction::both ? "both" : (way == Direction::out ? "out" : "in");
+  };
+  Json layout{{"nodes", Json::array()}, {"spans", Json::array()}};
+  for (const Drawing::Node& node : drawing.nodes) {
+    Json ways = Json::array();
+    for (const auto& [id, way] : node.links)
+      ways.push_back({{"direction", word_for(way)}, {"link", id}});
+    for (const auto& [rate, way] : node.unobserved)
+      ways.push_back({{"direction", word_for(way)}, {"at_least_bps", rate.bits_per_second}});
+    layout["nodes"].push_back(
+        {{"name", node.name}, {"host", node.is_host}, {"parent", node.parent}, {"ways", ways}});
+  }
+  for (const Drawing::Span& span : drawing.spans)
+    layout["spans"].push_back({{"from", span.from}, {"to", span.to}, {"link", span.link}});
+  return layout;
 }
 
 class Reader {
@@ -139,7 +159,8 @@ class Reader {
 
 }  // namespace
 
-std::string map_to_json(const Map& map, WallTime now) {
+std::string map_to_json(const Map& map, WallTime now, bool with_layout) {
+  const HostFolder folder{map.names(map.all())};
   Json document{{"format", format_version},
                 {"version", map.version},
                 {"surveyed_at_s", seconds(map.surveyed_at)}};
@@ -148,10 +169,11 @@ std::string map_to_json(const Map& map, WallTime now) {
   for (const network::Group& site : network::sites_of(map)) {
     document["sites"].push_back({{"name", site.name}, {"hosts", map.names(site.hosts)}});
   }
-  for (const Link& link : map.links) document["links"].push_back(link_to_json(map, link, now));
+  for (const Link& link : map.links)
+    document["links"].push_back(link_to_json(map, folder, link, now));
   for (const auto& [cut, at_least] : map.unobserved) {
     document["not_observed"].push_back(
-        {{"hosts", fold_host_list(map.names(cut.side))},
+        {{"hosts", folder.fold(cut.side)},
          {"direction", cut.direction == Direction::in ? "in" : "out"},
          {"at_least_bps", at_least.bits_per_second}});
   }
@@ -169,8 +191,8 @@ std::string map_to_json(const Map& map, WallTime now) {
   for (const auto [from, to] : map.measured) measured[from].insert(to);
   document["measured"] = Json::object();
   for (const auto& [from, to] : measured)
-    document["measured"][map.hosts[from].name] = fold_host_list(map.names(to));
-  document["relayed"] = paths_to_json(map, map.relayed);
+    document["measured"][map.hosts[from].name] = folder.fold(to);
+  document["relayed"] = paths_to_json(folder, map.relayed);
   document["habits"] = {{"favours_short_paths", map.habits.favours_short_paths},
                         {"added_delay_s", map.habits.added_delay.count()},
                         {"queue_bytes", map.habits.queue.count},
@@ -178,6 +200,7 @@ std::string map_to_json(const Map& map, WallTime now) {
                         {"window_bytes", map.habits.window.count}};
   document["outliers"] = network::find_outliers(map);
   document["remarks"] = map.remarks;
+  if (with_layout) document["layout"] = layout_to_json(draw(map));
   return to_text(document);
 }
 

@@ -10,6 +10,9 @@ ROOT = Path(__file__).resolve().parents[2]
 def test_install_gives_a_working_program(tmp_path):
     subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path], check=True)
     assert subprocess.check_output([tmp_path / "bin" / "isobar", "--version"]).startswith(b"isobar ")
+    for name, text in ("isobar", "isobar-survey(1)"), ("isobar-web", "--listen"), ("isobar-vcluster", "isobar vcluster add"):
+        page = subprocess.run(["man", "--warnings", "-E", "ascii", "-M", tmp_path / "share" / "man", name], capture_output=True, text=True)
+        assert text in page.stdout and not page.stderr
 
 
 @pytest.mark.parametrize("file, text, complaint", [

@@ -1,0 +1,10 @@
+# CPack reads this once for each kind of package.
+set(components portable)
+if(CPACK_GENERATOR STREQUAL DEB)
+  list(APPEND components siblings service)
+endif()
+list(GET CPACK_INSTALL_CMAKE_PROJECTS 0 build)
+set(CPACK_INSTALL_CMAKE_PROJECTS)
+foreach(component IN LISTS components)
+  list(APPEND CPACK_INSTALL_CMAKE_PROJECTS ${build} isobar ${component} /)
+endforeach()
