@@ -13,6 +13,7 @@
 #include "agent/staged_program.h"
 #include "base/text.h"
 #include "execution/process.h"
+#include "execution/warden.h"
 #include "placement/estimate.h"
 #include "wire/credentials.h"
 #include "wire/directory.h"
@@ -117,7 +118,7 @@ class Job {
     } catch (const Error& error) {
       os::log(error.within("a command lost its caller").cause());
     }
-    if (!has_reported_) process_.signal(SIGKILL);
+    if (!has_reported_) kill();
     stream_.close();
     for (Descriptor* pipe : {&input_, &output_, &errors_}) pipe->close();
     changed_.notify();
@@ -204,6 +205,7 @@ class Job {
   Stream& stream_;
   Instant started_at_ = os::now();
   execution::Process process_;
+  execution::Warded warded_{process_.id()};
   Descriptor input_;
   Descriptor output_;
   Descriptor errors_;

@@ -9,6 +9,7 @@
 #include "cli/job_view.h"
 #include "client/link.h"
 #include "execution/keeper.h"
+#include "execution/warden.h"
 #include "formats/host_file.h"
 #include "jobs/halt.h"
 #include "wire/fields.h"
@@ -302,6 +303,13 @@ void add_farm_command(Command program) {
       .add(execution::keeper_command, "Run the tasks of one slot for the agent",
            [](const Call&) {
              execution::keep_slot(STDIN_FILENO);
+             return 0;
+           })
+      .hide();
+  program
+      .add(execution::warden_command, "Kill the agent's commands if it dies",
+           [](const Call&) {
+             execution::ward_sessions(STDIN_FILENO);
              return 0;
            })
       .hide();

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <thread>
 
@@ -21,11 +22,28 @@ constexpr Seconds time_to_end = 350ms;
 constexpr Seconds time_to_die =
     5s;  // One that waits on a dead file server, or is root's, never will.
 
-std::optional<pid_t> parent_of(const std::filesystem::path& process) {
-  const os::Fd file{::open((process / "stat").c_str(), O_RDONLY | O_CLOEXEC)};
-  const std::string stat = file ? os::read_some(file.get()) : "";
-  const auto fields = words(std::string_view{stat}.substr(stat.rfind(')') + 1));
-  return fields.size() > 1 ? parse_number<pid_t>(fields[1]) : std::nullopt;
+/// Those that `is_root` picks by their parent and session, and all that descend from them.
+std::vector<pid_t> family_of(const std::function<bool(pid_t, pid_t)>& is_root) {
+  std::vector<pid_t> family;
+  std::multimap<pid_t, pid_t> children;
+  for (const auto& entry : std::filesystem::directory_iterator{"/proc"}) {
+    const std::optional<pid_t> id = parse_number<pid_t>(entry.path().filename().native());
+    if (!id) continue;
+    const os::Fd file{::open((entry.path() / "stat").c_str(), O_RDONLY | O_CLOEXEC)};
+    const std::string stat = file ? os::read_some(file.get()) : "";
+    const auto fields = words(std::string_view{stat}.substr(stat.rfind(')') + 1));
+    if (fields.size() < 4) continue;
+    const pid_t parent = parse_number<pid_t>(fields[1]).value_or(0);
+    if (is_root(parent, parse_number<pid_t>(fields[3]).value_or(0))) {
+      family.push_back(*id);
+    } else {
+      children.emplace(parent, *id);
+    }
+  }
+  for (std::size_t i = 0; i < family.size(); ++i) {
+    while (const auto child = children.extract(family[i])) family.push_back(child.mapped());
+  }
+  return family;
 }
 
 }  // namespace
@@ -33,17 +51,11 @@ std::optional<pid_t> parent_of(const std::filesystem::path& process) {
 void adopt_orphans() { os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans"); }
 
 std::vector<pid_t> descendants() {
-  std::multimap<pid_t, pid_t> children;
-  for (const auto& entry : std::filesystem::directory_iterator{"/proc"}) {
-    const std::optional<pid_t> id = parse_number<pid_t>(entry.path().filename().native());
-    if (id) children.emplace(parent_of(entry.path()).value_or(0), *id);
-  }
-  std::vector<pid_t> family{::getpid()};
-  for (std::size_t i = 0; i < family.size(); ++i) {
-    while (const auto child = children.extract(family[i])) family.push_back(child.mapped());
-  }
-  family.erase(family.begin());
-  return family;
+  return family_of([self = ::getpid()](pid_t parent, pid_t) { return parent == self; });
+}
+
+std::vector<pid_t> members_of(const std::set<pid_t>& sessions) {
+  return family_of([&](pid_t, pid_t session) { return sessions.contains(session); });
 }
 
 void signal_descendants(int number) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include <sys/types.h>
@@ -9,6 +10,8 @@ namespace isobar::execution {
 
 void adopt_orphans();
 std::vector<pid_t> descendants();
+/// Those in the sessions, whoever started them, with all their descendants.
+std::vector<pid_t> members_of(const std::set<pid_t>& sessions);
 void signal_descendants(int number);
 /// Collects the children that have ended, and says whether any are left.
 bool has_children_left();

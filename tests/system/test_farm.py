@@ -267,3 +267,12 @@ def test_a_guest_works_under_an_account_of_their_own(trio, farm):
         "farm", "--trc", "out", "cp {} out; id -u > /dev/stdout", ":::", "input")
     assert int(done.stdout) >= 60800 and pathlib.Path("out").read_text() == "text\n", done.stderr
     assert_refused(trio.add_user("reader", "read").run("farm", "echo", ":::", "a"), "run")
+
+
+def test_a_plain_commands_children_die_with_the_agent_too(grid):
+    host = grid.add_host("n2")
+    caller = grid.founder.start("run", "-n", "-w", "n2", "--", "sh", "-c", "sleep 300 & echo $!; wait", stdout=subprocess.PIPE)
+    child = int(caller.stdout.readline())
+    host.kill_agent()
+    caller.communicate(timeout=30)
+    eventually(lambda: not is_alive(child))

@@ -11,7 +11,7 @@ using placement::WorkerId;
 
 // So that the first tasks go to the best hosts, and not to those that answer first.
 constexpr Seconds time_to_answer = 100ms;
-constexpr Seconds review_period = 250ms;
+constexpr Seconds host_review_period = 250ms;
 constexpr Seconds time_before_redial = 1s;
 constexpr Seconds time_to_wind_up = 3s;
 constexpr Bandwidth unmapped_rate = megabits(200);
@@ -138,7 +138,7 @@ Task<> Dispatcher::join() const { return crew_.join(); }
 
 void Dispatcher::review_hosts() {
   Core& core = context_.core;
-  next_review_ = os::now() + review_period;
+  next_review_ = os::now() + host_review_period;
   std::set<HostId> covered;
   for (const Child& child : children_) {
     if (child.is_gone) continue;

@@ -19,7 +19,6 @@ constexpr std::uint32_t held_output = 256 << 10;
 constexpr std::uint32_t held_output_to_reduce = 8 << 20;
 constexpr std::size_t most_waiting = 1 << 18;
 constexpr Seconds tick_period = 200ms;
-constexpr Seconds time_to_shut_down = 500ms;
 constexpr int ticks_per_review = 5;
 
 /// Zero if the job leaves it to the host.
@@ -411,10 +410,6 @@ Task<> FarmWorker::perform(std::size_t seat, Duty duty) {
     co_await place.slot->wait_for_end();
     place.slot.reset();
   }
-  // A host that shuts down ends its tasks a moment before its agent, and that is no result.
-  if (outcome.code() == 0 && (outcome.signal() == SIGTERM || outcome.signal() == SIGKILL) &&
-      !is_stopped_)
-    co_await stopped_.wait(os::now() + time_to_shut_down);
   --running_;
   if (workshop_.workers.size() > 1) workshop_.changed.notify();
   if (!duty.inputs.paths.empty()) {
