@@ -41,7 +41,7 @@ def build(name: str, folder: str) -> str:
 def measure(*words: str) -> tuple[float, float, float]:
     """The elapsed and CPU seconds and the peak bytes of a run that Isobar never hears of."""
     start = time.monotonic()
-    _, status, usage = os.wait4(os.posix_spawn(words[0], words, os.environ), 0)
+    _, status, usage = os.wait4(os.posix_spawn(words[0], words, os.environ, setsid=True), 0)
     assert status == 0
     return time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
 
@@ -50,9 +50,9 @@ def estimate(lab: Lab, *words: str) -> Any:
     return lab.json("run", "--explain", "--", *words)["hosts"][0]
 
 
-def profile(lab: Lab, program: str, routine: str) -> None:
+def profile(lab: Lab, program: str, routine: str, repeats: int) -> None:
     low, high = RANGES[routine]
-    (made,) = lab.json("profile", "--size", f"{low}..{high}", "--repeat", "5", "--", program, routine, "{}")["profiles"]
+    (made,) = lab.json("profile", "--size", f"{low}..{high}", "--repeat", str(repeats), "--", program, routine, "{}")["profiles"]
     print(f"{routine}: {made['cpu_formula']} s; {made['memory_formula']} bytes")
 
 
@@ -64,7 +64,7 @@ def idle(folder: str, chance: random.Random) -> None:
     program = build("routine", folder)
     with Lab(ONE_HOST, "n1") as lab:
         for routine, (low, high) in RANGES.items():
-            profile(lab, program, routine)
+            profile(lab, program, routine, 5)
             sizes = [str(chance.randint(low, high)) for _ in range(10)]
             rounds = [[measure(program, routine, size) for size in sizes] for _ in range(3)]
             estimates = [estimate(lab, program, routine, size) for size in sizes]
@@ -79,18 +79,19 @@ def loaded(folder: str, chance: random.Random) -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with Lab(ONE_HOST, "n1") as lab:
         for routine in RANGES:
-            profile(lab, program, routine)
+            profile(lab, program, routine, 3)
         loops: list[subprocess.Popen[bytes]] = []
         try:
             for _ in range(2):
                 loops.append(subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True))
                 time.sleep(6)
-                for routine, (low, high) in RANGES.items():
-                    sizes = [str(chance.randint((low + high) // 2, high)) for _ in range(4)]
-                    estimates = [estimate(lab, program, routine, size)["finish_s"] for size in sizes]
-                    times = [measure(program, routine, size)[0] for size in sizes]
-                    report(f"{routine} beside {len(loops)} busy, elapsed", [abs(guess / took - 1) for guess, took in zip(estimates, times)])
-                    time.sleep(3)
+                sizes = {routine: [str(chance.randint(low, high)) for _ in range(4)] for routine, (low, high) in RANGES.items()}
+                # All come first, since the sensors would take the runs for more load.
+                estimates = {routine: [estimate(lab, program, routine, size)["finish_s"] for size in sizes[routine]]
+                             for routine in RANGES}
+                for routine in RANGES:
+                    report(f"{routine} beside {len(loops)} busy, elapsed",
+                           [abs(guess / measure(program, routine, size)[0] - 1) for guess, size in zip(estimates[routine], sizes[routine])])
         finally:
             for loop in loops:
                 loop.kill()

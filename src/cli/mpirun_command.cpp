@@ -31,7 +31,13 @@ int mpirun(MpirunOptions options, const Call& call) {
     throw Error{ErrorCode::bad_input, "--json prints the hosts, and starts no program",
                 "leave one of the two out"};
   std::signal(SIGPIPE, SIG_DFL);
-  execution::replace_process(prepare_mpirun(plan, call.words));
+  const std::vector<std::string> words = prepare_mpirun(plan, call.words);
+  try {
+    execution::replace_process(words);
+  } catch (const Error& error) {
+    throw Error{error.code(), error.cause(),
+                "install Open MPI here and on the hosts, and put it on the PATH"};
+  }
 }
 
 }  // namespace

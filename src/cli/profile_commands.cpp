@@ -38,7 +38,7 @@ int show_profiles(const client::ProfileReport& report, Output output) {
 
 int take_profile(client::ProfileRequest request, const Call& call) {
   client::Client client = connect();
-  std::optional<Progress> progress{std::in_place};
+  auto progress = std::make_unique<Progress>();
   request.words = call.words;
   request.on_progress = [&](std::size_t done, std::size_t all) {
     progress->show(fmt::format("Profiling: run {} of {}", done + 1, all));

@@ -23,7 +23,8 @@ void die_of(int signal) {
 
 /// Other parallel shells take plain seconds.
 Seconds seconds_or_time(const std::string& text) {
-  return parse_time(parse_number<double>(text) ? text + "s" : text);
+  constexpr Seconds longest = 10 * 365 * 24h;  // Timers count nanoseconds.
+  return std::min(longest, parse_time(parse_number<double>(text) ? text + "s" : text));
 }
 
 struct RunOptions {

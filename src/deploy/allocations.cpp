@@ -20,6 +20,13 @@ constexpr Seconds allocation_joining_patience = 30s;
 constexpr auto pause_after_failure = 30s;
 constexpr auto pause_after_end = 1s;
 
+// It runs srun, and outlives us. An interrupt takes a request off the queue; an allocation ends
+// with its input. Signalled directly, srun may kill the node's shell or leave an allocation held.
+constexpr const char* srun_minder = R"sh(
+trap : INT; trap '' PIPE; exec 3<&0; "$@" <&3 3<&- & exec 3<&- </dev/null >/dev/null 2>&1
+wait $!; while kill -0 $!; do scancel --state=pending --name="$0"; sleep 0.2; done
+scancel --name="$0")sh";
+
 }  // namespace
 
 struct Allocations::Keeper {
@@ -27,9 +34,10 @@ struct Allocations::Keeper {
       : home{std::move(own_home)}, request{std::move(asked)} {}
 
   std::vector<std::string> srun() const {
-    std::vector<std::string> words{"srun", "--job-name=isobar", "--mpi=none"};
+    const std::string name = fmt::format("isobar-{:x}", os::random_seed().value);
+    std::vector<std::string> words{"sh", "-c", srun_minder, name, "srun", "--mpi=none"};
     words.insert(words.end(), request.options.begin(), request.options.end());
-    words.insert(words.end(), {"--nodes=1", "--ntasks=1", "--quiet"});
+    words.insert(words.end(), {"--nodes=1", "--ntasks=1", "--quiet", "--job-name=" + name});
     return words;
   }
 

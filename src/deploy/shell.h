@@ -19,9 +19,8 @@ class Shell {
  public:
   /// `ssh` ends with the destination. With none, the shell runs on this machine.
   explicit Shell(const std::vector<std::string>& ssh);
-  /// Through `srun` and its options. It waits in the queue until `stop`. An interrupt withdraws a
-  /// request that waits, and leaves a running shell to tidy up, so that is what srun gets if we
-  /// die.
+  /// Through a command that waits in a queue, until `stop`. It gets an interrupt if we die, or give
+  /// up before it has answered.
   Shell(std::vector<std::string> srun, std::stop_token stop);
   /// Ends its input, and waits a while for it to tidy up.
   ~Shell();

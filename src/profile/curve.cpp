@@ -98,7 +98,7 @@ class Search {
  private:
   void extend(std::size_t first) {
     const bool has_constant = !chosen_.empty() && chosen_.front() == 0;
-    if (chosen_.size() >= (has_constant ? most_terms : most_terms - 1) ||
+    if (std::ssize(chosen_) >= (has_constant ? most_terms : most_terms - 1) ||
         2 * (chosen_.size() + 1) > rows_.size() + (rows_.size() > 1 ? 1 : 0))
       return;
     for (std::size_t term = first; term < terms_.size(); ++term) {

@@ -111,7 +111,7 @@ std::map<std::string, std::string> to_properties(const Profile& profile) {
   // No word of a command can hold a NUL.
   return {{"profile", profile.name},
           {"host_kind", profile.kind},
-          {"command", fmt::format("{}", fmt::join(profile.pattern.words, std::string_view{"", 1}))},
+          {"command", fmt::format("{}", fmt::join(profile.pattern.words, std::string(1, '\0')))},
           {"sizes", fmt::format("{}", fmt::join(profile.pattern.names, ","))},
           {"observations", fmt::format("{}", fmt::join(observations, " "))}};
 }

@@ -49,7 +49,8 @@ class RoutineReader {
   std::string_view word() { return until(" \t\r\n();|*@"); }
 
   void count(std::size_t parts) {
-    if ((parts_ += parts) > most_routine_parts) fail("at most 100,000 parts");
+    parts_ += parts;
+    if (parts_ > most_routine_parts) fail("at most 100,000 parts");
   }
 
   Routine sequence(int depth) {

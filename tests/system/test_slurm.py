@@ -1,5 +1,6 @@
 """A farm inside the allocations of a real Slurm, whose nodes have no agents of their own."""
 
+import os
 import subprocess
 
 import pytest
@@ -7,6 +8,7 @@ from conftest import assert_refused, eventually, skip_without_namespaces
 from lab import Lab
 
 skip_without_namespaces()
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="slurmd sets a job's groups")
 
 CLUSTER = """
 [[site]]
