@@ -79,7 +79,7 @@ bool Auditor::audit_site_pairs() {
     }
   }
   bool changed = false;
-  while (!waiting.empty()) {
+  while (!waiting.empty() && !bench_.experimenter.is_weary()) {
     // Pairs go together as long as each still gets all that it would get alone.
     Load together{chart};
     std::vector<std::pair<HostSet, HostSet>> tried;
@@ -137,7 +137,13 @@ bool Auditor::audit_at_random() {
   return false;
 }
 
-bool Auditor::find_more() { return audit_site_edges() || audit_site_pairs() || audit_at_random(); }
+bool Auditor::find_more() {
+  if (bench_.experimenter.is_weary()) return false;
+  // Tracing by rates is dear, and in a mesh random pairs soonest meet the links that matter most.
+  if (!bench_.chart.is_tree() && !bench_.experimenter.hears())
+    return audit_at_random() || audit_site_edges() || audit_site_pairs();
+  return audit_site_edges() || audit_site_pairs() || audit_at_random();
+}
 
 std::vector<network::Unobserved> Auditor::unobserved() const {
   std::vector<network::Unobserved> gaps;

@@ -155,7 +155,7 @@ std::unique_ptr<Oracle> oracle_for(Workbench bench, const Outcome& filler) {
 bool explain(Workbench bench, const Outcome& outcome) {
   bool changed = false;
   std::vector<bool> tried(outcome.flows.size());
-  for (int failures = 0; failures < most_failures;) {
+  for (int failures = 0; failures < most_failures && !bench.experimenter.is_weary();) {
     std::vector<std::size_t> open = bench.chart.unexplained(outcome);
     std::erase_if(open, [&](std::size_t flow) { return tried[flow]; });
     if (open.empty()) break;

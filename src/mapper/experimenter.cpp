@@ -84,6 +84,13 @@ Experimenter::Experimenter(Testbed& testbed, Chart& chart, std::vector<Allowance
                            bool listens)
     : testbed_{testbed}, chart_{chart}, budget_{std::move(allowances)}, listens_{listens} {}
 
+bool Experimenter::is_weary() const {
+  constexpr std::size_t for_any_grid = 30'000;
+  constexpr std::size_t per_path = 25;
+  const std::size_t hosts = chart_.hosts().size();
+  return count_ > for_any_grid + per_path * hosts * hosts;
+}
+
 Experiment Experimenter::plan(Trial trial) const {
   Bandwidth total;
   for (const Flow& flow : trial.flows) total += flow.pace.is_limited() ? flow.pace : guessed_rate;

@@ -23,6 +23,8 @@ class Experimenter {
   /// Whether listening can still be expected to tell anything.
   bool hears() const { return listens_ && (heard_ > 0 || silent_ < patience); }
   bool has_heard() const { return heard_ > 0; }
+  /// It has run so many experiments that the links still missing are not worth more.
+  bool is_weary() const;
   std::size_t count() const { return count_; }
   Bytes sent() const { return budget_.sent(); }
   std::function<void()> on_round;

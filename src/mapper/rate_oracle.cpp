@@ -12,6 +12,7 @@ constexpr double noise = 0.05;  // Of a sum of rates.
 constexpr std::size_t largest_group = 64;
 constexpr std::size_t spare_flows = 2;
 constexpr std::size_t tries_per_end = 4;
+constexpr std::size_t widest_filler = 8;  // Among more flows, a probe gets too little to be seen.
 
 }  // namespace
 
@@ -54,6 +55,19 @@ void RateOracle::diversify() {
   }
 }
 
+bool RateOracle::may_adopt() const { return filler_.flows.size() < widest_filler; }
+
+// Where links in a row are equally wide, the filler fills them all, and paths over any would seem
+// to cross. Once a flow over just one has joined it, only that one is full.
+void RateOracle::adopt(const Outcome& outcome) {
+  const Path newcomer = outcome.flows.back().path;
+  const std::vector<Path> old = filler_.paths();
+  const bool has_new_end = std::ranges::count(old, newcomer.from, &Path::from) == 0 ||
+                           std::ranges::count(old, newcomer.to, &Path::to) == 0;
+  if (may_adopt() && has_new_end && sum(outcome.rates) <= capacity() * (1 + noise))
+    filler_ = outcome;
+}
+
 std::vector<Path> RateOracle::test(const std::vector<Path>& probes) {
   const Outcome outcome = run_with(probes);
   const auto first_probe =
@@ -65,6 +79,7 @@ std::vector<Path> RateOracle::test(const std::vector<Path>& probes) {
     const bool took = taken > rates.front() * 0.5 && rates.front() < taken + margin * 2;
     // If a known link that the filler needs ran full, the probe may have taken its share there.
     if (!took || !bench_.chart.unexplained(outcome).empty()) answers_[probes.front()] = took;
+    if (crosses(probes.front()) == true) adopt(outcome);
     return {};
   }
   // A probe that got more than the filler lost cannot be on the link.
@@ -81,7 +96,7 @@ std::vector<Path> RateOracle::test(const std::vector<Path>& probes) {
   const bool all_needed = open_total < taken + margin && open_total > taken - margin;
   std::vector<Path> left;
   for (const std::size_t i : open) {
-    if (all_needed && rates[i] > margin * 3) {
+    if (all_needed && rates[i] > margin * 3 && !may_adopt()) {
       answers_[probes[i]] = true;
     } else {
       left.push_back(probes[i]);

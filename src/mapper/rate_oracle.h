@@ -19,6 +19,9 @@ class RateOracle final : public Oracle {
 
  private:
   void diversify();
+  bool may_adopt() const;
+  /// Keeps the last flow of the outcome, which crosses the link, as part of the filler.
+  void adopt(const Outcome& outcome);
   Outcome run_with(const std::vector<Path>& probes);
   std::vector<Path> next_group(std::deque<Path>& waiting) const;
   /// Returns the probes that it leaves open.

@@ -85,6 +85,9 @@ class Surveyor {
       chart_.edit().unobserved = auditor.unobserved();
       if (!settle_doubts()) break;
     }
+    if (experimenter_.is_weary())
+      chart_.edit().remarks.emplace_back(
+          "the survey gave up on a tangled network, so links may be missing");
     drop_links_that_never_bind();
     learn_habits(bench());
   }

@@ -61,7 +61,7 @@ std::string settings_text(const Json& settings, const Json& varied) {
   return fmt::format("Settings: {}.\n\n", fmt::join(parts, ", "));
 }
 
-std::string points_table(const Json& points, std::vector<std::string> keys) {
+std::string points_table(const Json& points, const std::vector<std::string>& keys) {
   const bool fails = std::any_of(points.begin(), points.end(), [](const Json& point) {
     return point.contains("gir_after_failure");
   });
@@ -125,7 +125,7 @@ std::string study_text(const Json& study) {
   if (study.contains("advice")) {
     const Json& advice = study["advice"];
     text += fmt::format(
-        "\nThe cheapest way to a GIR of {}:\n  isobar gossip set {} --refresh {:.3g}s --expiry "
+        "\nThe cheapest way to a GIR of {}:\n  isobar gossip set {} --refresh {:.4g}s --expiry "
         "{:g}s",
         advice["wanted_gir"].get<double>(), shown(advice, "policy"),
         advice["refresh_s"].get<double>(), advice["expiry_s"].get<double>());
