@@ -62,6 +62,11 @@ std::vector<network::TransferCost> predict(const network::Map& map,
 std::vector<network::TransferCost> predict_relayed(const network::Map& map,
                                                    std::span<const network::Transfer> hops,
                                                    const Load& load) {
+  if (map.habits.window > Bytes{}) {
+    network::Map unbounded = map;  // A copy adds streams until their windows are no limit.
+    unbounded.habits.window = {};
+    return predict_relayed(unbounded, hops, load);
+  }
   std::vector<network::TransferCost> costs = predict(map, hops, load);
   std::map<HostIndex, std::size_t> hop_to;
   for (std::size_t i = 0; i < costs.size(); ++i) {
