@@ -21,32 +21,32 @@ namespace {
 /// network is a POST.
 struct Endpoint {
   std::string_view method;
-  std::string_view path;  ///< The command's words. A request leaves their dashes out.
-  std::string_view options;
+  std::string_view path;     ///< The command's words. A request leaves their dashes out.
+  std::string_view options;  ///< No `arg` where one could name a further command.
   std::string_view flags;
   Seconds patience = 30s;
 };
 
 constexpr auto endpoints = std::to_array<Endpoint>({
-    {"GET", "hosts", "where"},
-    {"GET", "domains", "where"},
+    {"GET", "hosts", "arg where"},
+    {"GET", "domains", "arg where"},
     {"GET", "users"},
     {"GET", "map", "", "layout"},
     {"GET", "traffic", "", "ended"},
-    {"GET", "cost", "broadcast gather all-to-all"},
-    {"GET", "history", "since step"},
-    {"GET", "forecast", "horizon method", "backtest"},
+    {"GET", "cost", "arg broadcast gather all-to-all"},
+    {"GET", "history", "arg since step"},
+    {"GET", "forecast", "arg horizon method", "backtest"},
     {"GET", "vcluster/list"},
-    {"POST", "vcluster/add", "where count users for in"},
-    {"POST", "vcluster/remove"},
+    {"POST", "vcluster/add", "arg where count users for in"},
+    {"POST", "vcluster/remove", "arg"},
     {"GET", "jobs"},
-    {"POST", "jobs/cancel"},
+    {"POST", "jobs/cancel", "arg"},
     {"GET", "reserve/--list"},
-    {"POST", "reserve", "rate for at size by cancel"},
-    {"GET", "doctor/--last"},
-    {"POST", "doctor", "", "", 5min},
-    {"POST", "probe", "", "", 5min},
-    {"POST", "survey", "where budget", "update dry-run", 1h},
+    {"POST", "reserve", "arg rate for at size by cancel"},
+    {"GET", "doctor/--last", "arg"},
+    {"POST", "doctor", "arg", "", 5min},
+    {"POST", "probe", "arg", "", 5min},
+    {"POST", "survey", "arg where budget", "update dry-run", 1h},
     {"POST", "sim/gossip",
      "platform policy hosts sites refresh expiry duration fail super-peers seed", "", 5min},
 });
@@ -95,7 +95,7 @@ std::vector<std::string> words_for(const Endpoint& endpoint, const Parameters& p
       if (value != "false") line.push_back("--" + name);
       continue;
     }
-    if (name != "arg" && !is_among(endpoint.options))
+    if (!is_among(endpoint.options))
       throw bad_request(fmt::format("{} takes no {}", endpoint.path, quoted(name)));
     if (value.empty() || value.find('\0') != std::string::npos ||
         (name == "arg" && value.starts_with('-')))

@@ -31,7 +31,7 @@ bool is_certified(const SSL* connection, const std::string& name) {
           X509_check_host(certificate, name.data(), name.size(), 0, nullptr) == 1);
 }
 
-bool is_secret(std::string_view given, std::string_view secret) {
+bool is_secret(const std::string& given, const std::string& secret) {
   return given.size() == secret.size() &&
          CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
@@ -69,8 +69,9 @@ std::optional<Answer> Guard::check_token(const httplib::Request& request) const 
   const std::string header = request.get_header_value("Authorization");
   const std::vector<std::string_view> parts = words(header);
   const bool is_bearer = parts.size() == 2 && lower_case(std::string{parts[0]}) == "bearer";
-  if (is_bearer && (is_secret(parts[1], token) ||
-                    (request.path == "/metrics" && is_secret(parts[1], metrics_token))))
+  const std::string given{is_bearer ? parts[1] : ""};
+  if (is_bearer &&
+      (is_secret(given, token) || (request.path == "/metrics" && is_secret(given, metrics_token))))
     return std::nullopt;
   if (request.path == "/" && is_secret(request.get_param_value("token"), token))
     return std::nullopt;

@@ -122,8 +122,8 @@ def test_the_api_is_the_command_line(served):
     ("run?arg=true", {}, 404), ("vcluster/remove?arg=x", None, 405), ("map?map=saved.json", None, 400),
     ("map?arg=--map%3Dsaved.json", None, 400), ("forecast?arg=load.csv", None, 400), ("hosts?where=", None, 400),
     ("sim/gossip", {"platform": "saved.json"}, 400), ("survey", {"report": "page.html"}, 400),
-    ("probe", "not json", 400), ("probe", "[" * 100_000, 400), ("cost?arg=n1", None, 400),
-], ids=range(11))
+    ("probe", "not json", 400), ("probe", "[" * 100_000, 400), ("cost?arg=n1", None, 400), ("jobs?arg=resume&arg=1", None, 400),
+], ids=range(12))
 def test_the_api_refuses_what_it_does_not_offer(served, path, body, status):
     answer = served[1].ask(f"/api/{path}", body, **{"Content-Type": "application/json"})
     assert answer[0] == status and set(json.loads(answer[1])["error"]) == {"cause", "remedy"}

@@ -3,7 +3,6 @@ import { ask } from "./api";
 import { chart, clockTicks, type Line } from "./chart";
 import type { Finding } from "./documents";
 import { h, type Child, type View } from "./dom";
-import type { Path } from "./network";
 import { badge, card, choices, empty, once, pathLink, prose } from "./parts";
 import { ago, clock, formatFor, isShare } from "./units";
 
@@ -81,17 +80,12 @@ function findingText(finding: Finding): View {
   );
 }
 
-export function findingsCard(subject: Path | string, hint: string): Child {
-  const isAbout = ({ from, to }: Finding): boolean =>
-    typeof subject === "string" ? from === subject || to === subject : from === subject.from && to === subject.to;
+/** On the paths from a host, or with two hosts, on one path. */
+export function findingsCard(ends: string[], hint: string): Child {
   return card(
     "The doctor's findings",
-    once(
-      ask("doctor/last", typeof subject === "string" ? {} : { arg: [subject.from, subject.to] }, 15),
-      ({ findings }) => {
-        const own = findings.filter(isAbout).sort((a, b) => b.time_s - a.time_s);
-        return own.length > 0 ? own.slice(0, typeof subject === "string" ? 5 : 1).map(findingText) : empty(hint);
-      },
+    once(ask("doctor/last", { arg: ends }, 15), ({ findings }) =>
+      findings.length > 0 ? findings.slice(0, ends.length === 1 ? 5 : 1).map(findingText) : empty(hint),
     ),
   );
 }

@@ -83,13 +83,17 @@ function reservationForm(): Child {
         field("To", "to", { required: true, list: "hosts" }),
         field("Rate", "rate", { required: true, placeholder: "20Mbit" }),
         field("How long", "for", { required: true, value: "1h" }),
-        field("Starting at", "at", { placeholder: "now" }),
+        field("Starting at", "at", { placeholder: "now, 90m or 22:00" }),
         h("button.primary", { "aria-busy": String(reserving.isRunning) }, "Reserve"),
       ),
     ),
     suggestions("hosts", ask("hosts", {}, 30).value?.hosts.map((host) => host.name) ?? []),
     faultNote(reserving.fault),
-    h("p.note", {}, "Isobar paces its own transfers to honour a reservation. It cannot hold back other traffic."),
+    h(
+      "p.note",
+      {},
+      "Isobar paces its own transfers to honour a reservation. It cannot hold back other traffic. A time of day is that of the portal's machine.",
+    ),
   );
 }
 

@@ -194,6 +194,8 @@ function heatPicture(heat: Heat): View {
       "div.plate",
       {},
       h("canvas", {
+        // Shrunk with hard edges, it would lose whole rows.
+        class: heat.count < 300 && "coarse",
         width: heat.count,
         height: heat.count,
         tabindex: 0,

@@ -88,7 +88,7 @@ function details(host: Host): Child {
     h(
       "div.pairs",
       {},
-      findingsCard(host.name, "None yet. Open one of its paths in the heat map to diagnose it."),
+      findingsCard([host.name], "None yet. Open one of its paths in the heat map to diagnose it."),
       card(
         "Properties",
         properties.length > 0

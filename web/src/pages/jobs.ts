@@ -77,7 +77,7 @@ function copyTable(copies: Copy[]): Child {
 function endedTable(copies: EndedCopy[]): Child {
   return table<EndedCopy>(
     [
-      { title: "Host", cell: (copy) => hostLink(copy.host) },
+      { title: "Recorded by", cell: (copy) => hostLink(copy.host) },
       { title: "Size", isNumber: true, cell: (copy) => size(copy.size_bytes) },
       { title: "Ended", isNumber: true, cell: (copy) => ago(copy.ended_at_s) },
       { title: "Predicted", isNumber: true, cell: (copy) => known(copy.predicted_s) },
@@ -88,6 +88,8 @@ function endedTable(copies: EndedCopy[]): Child {
 }
 
 export function jobsPage(): Child {
+  // Every host is asked for its jobs and its ended copies.
+  const everyS = Math.max(1.5, (ask("hosts", {}, 60).value?.hosts.length ?? 0) / 50);
   return h(
     "div.stack",
     {},
@@ -95,7 +97,7 @@ export function jobsPage(): Child {
     card(
       "Jobs",
       faultNote(cancelling.fault),
-      once(ask("jobs"), ({ jobs }) =>
+      once(ask("jobs", {}, everyS), ({ jobs }) =>
         jobs.length > 0 ? jobTable(jobs) : empty("No jobs. Start one as in `isobar farm gzip ::: *.log`."),
       ),
     ),
@@ -107,7 +109,9 @@ export function jobsPage(): Child {
     ),
     card(
       "Copies that have ended",
-      once(ask("traffic?ended", {}, 5), ({ copies }) => (copies.length > 0 ? endedTable(copies) : empty("None yet."))),
+      once(ask("traffic?ended", {}, 2 * everyS), ({ copies }) =>
+        copies.length > 0 ? endedTable(copies) : empty("None yet."),
+      ),
     ),
   );
 }

@@ -80,7 +80,7 @@ export function pathPage([from = "", to = ""]: string[]): Child {
     h("div.stack", {}, network && onTheMap(network, path)),
     !isReport && [
       h("div.stack", {}, charts(path)),
-      findingsCard(path, "None yet. Diagnose loads the path for some seconds, and says what limits it."),
+      findingsCard([from, to], "None yet. Diagnose loads the path for some seconds, and says what limits it."),
     ],
   );
 }
