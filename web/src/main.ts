@@ -17,7 +17,7 @@ interface Page {
 }
 
 const pages = new Map<string, Page>([
-  ["", { show: mapPage, tab: "Map", isTab: true }],
+  ["", { show: isReport ? () => [mapPage(), heatMapPage()] : mapPage, tab: "Map", isTab: true }],
   ["paths", { show: heatMapPage, tab: "Paths", isTab: true }],
   ["path", { show: pathPage, tab: "Paths" }],
 ]);
@@ -38,8 +38,11 @@ function switchTheme(): void {
   if (!isReport) localStorage.setItem("theme", theme);
 }
 
+let hasTried = false;
+
 function tokenForm(): Child {
   const submit = ({ token = [] }: Record<string, string[]>): Promise<void> => {
+    hasTried = true;
     useToken(token.join().replace(/.*token=/, ""));
     return Promise.resolve();
   };
@@ -49,6 +52,7 @@ function tokenForm(): Child {
     card(
       "This portal wants its token",
       h("p", {}, prose("Open the link that `isobar web` printed, or paste it here. Each start has a new one.")),
+      hasTried && h("p.fault", { role: "alert" }, "That was not its token."),
       form(
         submit,
         field("Link or token", "token", { type: "password", required: true }),
