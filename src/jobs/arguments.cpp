@@ -21,6 +21,10 @@ std::string Splitter::checked(std::string_view text) {
   if (delimiter_ == "\n") {
     if (count_ == 1 && text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     if (text.ends_with('\r')) text.remove_suffix(1);
+    if (count_ == 1 && rest_.empty() && text.find('\r') != std::string_view::npos) {
+      throw Error{ErrorCode::bad_input, "the lines seem to end in CR alone",
+                  R"(give -d '\r', or -0 if it is all one argument)"};
+    }
   }
   if (text.find('\0') != std::string_view::npos) {
     throw Error{ErrorCode::bad_input, fmt::format("argument {} holds a NUL byte", count_),

@@ -34,7 +34,8 @@ std::string to_line(LogRow row) {
 
 LoggedTasks::LoggedTasks(std::string_view log, bool repeats_failed) {
   if (log.starts_with("\xEF\xBB\xBF")) log.remove_prefix(3);
-  std::vector<std::string_view> lines = split(log, '\n');
+  std::vector<std::string_view> lines =
+      split(log, log.find('\n') == std::string_view::npos ? '\r' : '\n');
   const std::string_view unfinished = lines.back();
   if (lines.size() > 1 || log_heading.starts_with(unfinished)) lines.pop_back();
   for (std::size_t number = 0; number < lines.size(); ++number) {

@@ -63,6 +63,12 @@ TEST(FarmArguments, TooManyOrTooLongAreRefusedAtOnce) {
               HasSubstr("128 KiB"));
 }
 
+TEST(FarmArguments, LinesThatEndInCarriageReturnsAloneAreNotTakenForOne) {
+  jobs::Splitter splitter{"\n"};
+  EXPECT_THAT(splitter.feed("a\rb\r"), IsEmpty());
+  EXPECT_THAT(error_of([&] { splitter.feed(""); }), HasSubstr("-d"));
+}
+
 TEST(JobLog, ARowThatWasCutShortDoesNotCount) {
   const std::string log = std::string{jobs::log_heading} +
                           to_line(jobs::LogRow{.sequence = 1, .command = "echo 'a\tb\nc'"}) +
