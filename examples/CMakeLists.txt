@@ -5,6 +5,8 @@ cmake_minimum_required(VERSION 3.25)
 project(isobar_examples CXX)
 
 find_package(isobar REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)  # For the crawler.
 enable_testing()
 
 function(example name library)
@@ -16,5 +18,5 @@ endfunction()
 example(ping_pong isobar::runtime)
 example(linda isobar::runtime)
 example(stencil isobar::runtime)
-example(crawler isobar::runtime cpp-httplib)
+example(crawler isobar::runtime PkgConfig::httplib)
 example(replica isobar::isobar)

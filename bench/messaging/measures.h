@@ -5,9 +5,11 @@
 #include <cstdio>
 #include <functional>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include <sched.h>
+#include <sys/resource.h>
 
 // The same measurements for every contender. Rank 0 prints them as JSON.
 namespace isobar::bench {
@@ -58,8 +60,16 @@ inline void measure_pair(const Contender& own) {
     for (int i = 0; i < steps; ++i) leads ? own.send(large) : own.receive(large);
     leads ? own.receive(small) : own.send(small);
   });
-  if (leads)
-    std::printf("{\"round_trip_us\": %f, \"mib_per_s\": %f}\n", round_trip * 1e6, 1 / transfer);
+  // 256 MiB for a receiver that is in no hurry.
+  Body piece(16 << 10, 'x');
+  if (!leads) std::this_thread::sleep_for(std::chrono::milliseconds{200});
+  for (int i = 0; i < 16 << 10; ++i) leads ? own.send(piece) : own.receive(piece);
+  leads ? own.receive(small) : own.send(small);
+  if (!leads) return;
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  std::printf("{\"round_trip_us\": %f, \"mib_per_s\": %f, \"senders_peak_mib\": %ld}\n",
+              round_trip * 1e6, 1 / transfer, usage.ru_maxrss / 1024);
 }
 
 inline void measure_broadcast(const Contender& own) {

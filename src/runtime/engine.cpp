@@ -84,7 +84,9 @@ void Engine::spin(Turn& turn, const Condition& is_over, Instant deadline) {
   bool is_polite = false;
   for (unsigned count = 1; !is_over(); ++count) {
     was_polled_.store(true, std::memory_order_relaxed);
-    if (exchange_.poll(++polls_ % polls_per_socket_check == 0 || is_polite)) {
+    const bool is_due = are_sockets_due_.load(std::memory_order_relaxed);
+    if (is_due) are_sockets_due_ = false;
+    if (exchange_.poll(++polls_ % polls_per_socket_check == 0 || is_polite || is_due)) {
       settle();
       if (is_over()) break;
       // A large message is on its way, or others' work is being done.
@@ -127,7 +129,9 @@ void Engine::stand_in(const std::stop_token& stop) {
     descriptors = {{bell_.get(), POLLIN, 0}};
     Seconds pause = stand_in_pause;
     // It keeps off the sockets while the program polls, or each message would wake it as well.
-    if (!was_polled_.exchange(false)) {
+    if (was_polled_.exchange(false)) {
+      are_sockets_due_ = true;
+    } else {
       const Turn turn{*this};
       is_stand_in_asleep_ = false;
       if (exchange_.poll(true)) {

@@ -67,7 +67,8 @@ class Engine {
   std::list<Sleeper> sleepers_;
   bool has_spinner_ = false;
   unsigned polls_ = 0;
-  std::atomic<bool> was_polled_ = false;  // By the program, since the stand-in last looked.
+  std::atomic<bool> was_polled_ = false;       // By the program, since the stand-in last looked.
+  std::atomic<bool> are_sockets_due_ = false;  // However seldom the program polls.
   bool is_stand_in_asleep_ = false;
   os::Fd bell_;
   std::jthread stand_in_;

@@ -63,6 +63,27 @@ TEST(Rights, AnotherUserGetsOnlyWhatIsListed) {
   EXPECT_FAULT(refused, Context{home("reader")});
 }
 
+TEST(Rights, LeavingAGroupEndsWhatItAllowed) {
+  Context admin{home("n1")};
+  Context bob{home("bob")};
+  const Mailbox board{admin, {.writers = {"@crew"}, .readers = {"@crew"}}};
+  bob.send(board.address(), 1);
+  const RunOrder removal{{"env", "ISOBAR_HOME=" + home("n1").native(), home("isobar"), "group",
+                          "remove", "crew", "bob"},
+                         {"n1"}};
+  const Task remover{admin,
+                     [&](Mailbox&) { EXPECT_EQ(admin.grid().run(removal).at(0).errors, ""); }};
+  EXPECT_FAULT(refused, bob.take(board.address(), 2));
+  EXPECT_FAULT(refused, bob.send(board.address(), 1));
+}
+
+TEST(Operons, GuestsProgramIsStagedAndRunsUnderItsOwnAccount) {
+  Context bob{home("bob")};
+  Operons guests{bob, {.arguments = {"operon", "team"}, .on = {"n2"}, .count = 2}};
+  EXPECT_EQ(bob.receive({.from = guests.addresses()[1]}).body.as<std::size_t>(), 3);
+  guests.wait();
+}
+
 TEST(Blocks, GatherActsAsOneMemory) {
   Context one{home("n1")};
   Context other{home("n2")};

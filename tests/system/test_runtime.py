@@ -5,17 +5,19 @@ import shutil
 import subprocess
 
 from conftest import eventually
-from lab import BUILD
+from lab import BUILD, ISOBAR
 
 
 def test_scenarios(grid, monkeypatch):
     monkeypatch.setenv("UCX_NET_DEVICES", "lo")
     monkeypatch.setenv("TSAN_OPTIONS", "halt_on_error=1")
     for name, site in (("n2", "n"), ("t1", "t"), ("t2", "t")):
-        shutil.copytree(grid.founder.path / "user", grid.add_host(name, "--site", site).path / "user",
-                        dirs_exist_ok=True)
+        home = grid.add_host(name, "--site", site, "--allow-user", "bob")
+        shutil.copytree(grid.founder.path / "user", home.path / "user", dirs_exist_ok=True)
     grid.founder.output("set", "/t", "fabric=trusted")
-    grid.add_user("bob", "run")
+    grid.add_user("bob", "run,files")
+    grid.founder.output("group", "add", "crew", "bob")
+    (grid.folder / "isobar").symlink_to(ISOBAR)
     grid.add_user("reader", "read")
     for name in ("n2", "t1", "t2"):
         eventually(lambda: len(grid.homes[name].json("hosts", "--where", "site == t")["hosts"]) == 2
