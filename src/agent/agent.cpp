@@ -14,13 +14,13 @@
 #include "agent/gateway_finder.h"
 #include "agent/gossiper.h"
 #include "agent/listener.h"
-#include "agent/participant.h"
 #include "agent/ports.h"
 #include "agent/registry.h"
 #include "agent/relay.h"
 #include "agent/renewer.h"
 #include "agent/runner.h"
 #include "agent/tunnels.h"
+#include "agent/watcher.h"
 #include "base/text.h"
 #include "os/local_socket.h"
 #include "sensors/cpu_sensor.h"
@@ -195,10 +195,9 @@ class Agent {
       case Request::kWork: return farms_.serve_work(stream, request.work(), is_local);
       case Request::kSupply: return depot_.serve_supply(stream, request.supply());
       case Request::kCalendar: return arbiter_.serve(stream, request.calendar());
-      case Request::kProbe: return serve_probe(core_, maps_, stream, request.probe());
       case Request::kSurvey: return serve_survey(core_, maps_, stream, request.survey());
-      case Request::kSession: return participant_.serve(stream, request.session());
-      case Request::kWatch: break;
+      case Request::kSession: return watcher_.participant().serve(stream, request.session());
+      case Request::kWatch: return watcher_.serve(stream, request.watch());
       case Request::KIND_NOT_SET: break;
     }
     throw wire::unreadable_message();
@@ -217,7 +216,7 @@ class Agent {
   GatewayFinder gateways_{core_, switchboard_};
   Issuer issuer_;
   Renewer renewer_;
-  Participant participant_{core_, responder_, switchboard_};
+  Watcher watcher_{core_, maps_, responder_, switchboard_, monitor_};
   std::shared_ptr<transfer::Cache> cache_;
   Copier copier_{core_, switchboard_, maps_, cache_};
   Arbiter arbiter_{core_, maps_};

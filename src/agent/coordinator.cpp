@@ -6,18 +6,19 @@
 #include <fmt/format.h>
 
 #include "agent/gate.h"
-#include "agent/grid_testbed.h"
-#include "mapper/probe.h"
+#include "agent/measuring.h"
 #include "mapper/succession.h"
 #include "mapper/survey.h"
 #include "network/router.h"
 #include "wire/model.h"
+#include "wire/watch.h"
 
 namespace isobar::agent {
 namespace {
 
 using Blocking = std::function<void(std::stop_token)>;
 
+constexpr int most_senders = 1024;
 constexpr double surprise = 0.12;  // How far a probe may differ from the map.
 
 mapper::SurveyPlan plan_for(const Party& party, std::size_t host_count,
@@ -92,51 +93,48 @@ std::size_t count_left_aside(const Core& core, const network::Map& map,
   });
 }
 
-void measure_path(GridTestbed& testbed, const Party& party, wire::ProbeResult& result) try {
-  const network::Path path{0, 1};
-  const std::optional<Seconds> round_trip = testbed.round_trips({&path, 1}).front();
-  if (!round_trip)
-    throw mapper::HostLost{
-        1, fmt::format("probes from {} do not reach {}", party.name(0), party.name(1))};
-  result.set_round_trip_s(round_trip->count());
-  result.set_via(testbed.via(path));
-  result.set_loss(testbed.loss(path));
-  const mapper::PathGoodput goodput = mapper::probe(testbed, path, *round_trip);
-  result.set_bandwidth_bps(goodput.rate.bits_per_second);
-  result.set_sent_bytes(goodput.sent.count);
-  if (goodput.busy_host) result.set_busy_host(party.name(*goodput.busy_host));
-  testbed.record(path, "bandwidth_bps", result.bandwidth_bps());
-  testbed.record(path, "rtt_s", result.round_trip_s());
-  testbed.record(path, "loss", result.loss());
-} catch (const mapper::HostLost& lost) {
-  throw party.members()[lost.host].loss.value_or(
-      Error{ErrorCode::unreachable, lost.reason,
-            "check that no firewall between them blocks the agent's port"});
-}
-
 /// The probed path on the map, if the map is wrong about it.
-std::optional<network::Path> contradicted(const network::Map& map, const wire::Probe& request,
-                                          const wire::ProbeResult& result) {
-  const auto from = map.find(request.from());
-  const auto to = map.find(request.to());
-  if (!from || !to || !result.busy_host().empty()) return std::nullopt;
+std::optional<network::Path> contradicted(const network::Map& map,
+                                          const tuning::Measurement& probe) {
+  const auto from = map.find(probe.from);
+  const auto to = map.find(probe.to);
+  if (!from || !to || !speaks_for_links(probe)) return std::nullopt;
   const Bandwidth mapped = network::Router{map}.rate({*from, *to});
-  if (std::abs(Bandwidth{result.bandwidth_bps()} / mapped - 1) < surprise) return std::nullopt;
+  if (std::abs(Bandwidth{probe.figures.at("bandwidth_bps")} / mapped - 1) < surprise)
+    return std::nullopt;
   return network::Path{*from, *to};
 }
 
-Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::Probe& request,
-                   wire::ProbeResult& result) {
+wire::Reply progress_of(const std::string& step) {
+  wire::WatchReply reply;
+  reply.set_progress(step);
+  return wire::enclose(reply);
+}
+
+Party::Terms terms_for(Core& core, Stream& caller, std::string purpose,
+                       const std::string& signed_bytes) {
+  const auto warrant = wire::parse<wire::Warrant>(signed_bytes);
+  verify(core, warrant, wire::Claim::kMeasure);
+  Party::Terms terms = Party::on_behalf_of(caller, std::move(purpose), warrant);
+  terms.on_waiting = [&caller] {
+    if (!caller.is_backed_up()) wire::post(caller, progress_of("Waiting for other probes to end"));
+  };
+  return terms;
+}
+
+Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::PathProbe& request,
+                   tuning::Measurement& probe, wire::WatchReply& result) {
   const std::shared_ptr<const network::Map> map = maps.current();
-  const auto doubted = map ? contradicted(*map, request, result) : std::nullopt;
+  const auto doubted = map ? contradicted(*map, probe) : std::nullopt;
   if (!doubted) co_return;
-  Party party{core, stream, map->names(map->all()), map.get()};
-  co_await party.assemble(request.follow_up(), nullptr);
+  Party party{core, terms_for(core, stream, "probe", request.follow_up()), map->names(map->all()),
+              map.get()};
+  co_await party.assemble();
   mapper::SurveyPlan plan = plan_for(party, map->hosts.size(), map.get());
   plan.is_update = true;
   plan.doubted = doubted;
   const mapper::SurveyResult update = co_await run_mapper(core, party, plan);
-  result.set_sent_bytes(result.sent_bytes() + update.totals.sent.count);
+  probe.figures["sent_bytes"] += update.totals.sent.bits() / 8;
   if (update.map.hosts.size() < 2) co_return;
   // A host that is down for now stays on the map.
   const network::Map corrected = update.lost.empty() ? update.map : mapper::merge(*map, update.map);
@@ -147,30 +145,57 @@ Task<> correct_map(Core& core, MapKeeper& maps, Stream& stream, const wire::Prob
 
 }  // namespace
 
-Task<> serve_probe(Core& core, MapKeeper& maps, Stream& stream, const wire::Probe& request) {
-  verify(core, request.warrant(), wire::Claim::kMeasure);
-  wire::Reply reply;
+Task<> serve_probe(Core& core, MapKeeper& maps, Stream& stream, const wire::PathProbe& request) {
+  wire::expect(request.senders_size() > 0 && request.senders_size() <= most_senders &&
+               request.length_s() >= 0 && request.length_s() <= 60);
+  std::vector<tuning::Measurement> measurements;
   {
-    Party party{core, stream, {request.from(), request.to()}, maps.current().get()};
-    co_await party.assemble(request.warrant(), nullptr);
-    const Blocking work = [&](const std::stop_token&) {
-      GridTestbed testbed{core.loop, party, 2, true};
-      measure_path(testbed, party, *reply.mutable_probe());
+    std::vector<std::string> names{request.senders().begin(), request.senders().end()};
+    names.push_back(request.to());
+    Party::Terms terms = terms_for(core, stream, "probe", request.warrant());
+    terms.is_light = request.is_light();
+    Party party{core, std::move(terms), names, maps.current().get()};
+    co_await party.assemble();
+    const std::function<void(PathTests&)> work = [&](PathTests& tests) {
+      measurements = measure_paths(tests, request, "probe");
     };
-    co_await core.loop.offload(work);
+    co_await run_tests(core, party, request.senders_size(), request.ip_version(), work);
   }
-  co_await correct_map(core, maps, stream, request, *reply.mutable_probe());
-  wire::post(stream, reply);
+  wire::WatchReply reply;
+  co_await correct_map(core, maps, stream, request, measurements.front(), reply);
+  for (const tuning::Measurement& each : measurements)
+    *reply.add_measurements() = wire::encode(each);
+  wire::post(stream, wire::enclose(reply));
+}
+
+Task<> serve_doctor(Core& core, const MapKeeper& maps, Stream& stream,
+                    const wire::Consultation& request) {
+  const std::shared_ptr<const network::Map> map = maps.current();
+  Party party{core,
+              terms_for(core, stream, "doctor", request.warrant()),
+              {request.from(), request.to()},
+              map.get()};
+  co_await party.assemble();
+  wire::WatchReply reply;
+  const auto on_step = [&](const std::string& step) {
+    core.loop.call_from_worker([&] { return post_if_room(stream, progress_of(step)); });
+  };
+  const std::function<void(PathTests&)> work = [&](PathTests& tests) {
+    *reply.add_findings() = wire::encode(consult(tests, request.disk(), map.get(), on_step));
+  };
+  co_await run_tests(core, party, 1, request.ip_version(), work);
+  wire::post(stream, wire::enclose(reply));
 }
 
 Task<> serve_survey(Core& core, MapKeeper& maps, Stream& stream, const wire::Survey& request) {
   verify(core, request.warrant(), wire::Claim::kMeasure);
   const std::vector<std::string> names{request.hosts().begin(), request.hosts().end()};
-  Party party{core, stream, names, maps.current().get()};
   wire::Reply waiting;
   waiting.mutable_survey()->set_is_waiting(true);
-  const std::function<void()> on_waiting = [&] { wire::post(stream, waiting); };
-  co_await party.assemble(request.warrant(), on_waiting);
+  Party::Terms terms = Party::on_behalf_of(stream, "survey", request.warrant());
+  terms.on_waiting = [&] { wire::post(stream, waiting); };
+  Party party{core, std::move(terms), names, maps.current().get()};
+  co_await party.assemble();
 
   const std::shared_ptr<const network::Map> earlier = maps.current();
   mapper::SurveyPlan plan = plan_for(party, names.size(), earlier.get());

@@ -10,6 +10,7 @@
 #include "client/signing.h"
 #include "wire/credentials.h"
 #include "wire/directory.h"
+#include "wire/messages.h"
 
 namespace isobar::agent {
 namespace {

@@ -72,6 +72,17 @@ Party::Reports GridTestbed::exchange(const Party::Orders& orders, Seconds patien
   return reports;
 }
 
+void GridTestbed::cover(Seconds length) {
+  loop_.call_from_worker([&] { return party_.cover(length); });
+}
+
+Party::Reports GridTestbed::ask(const Party::Orders& orders, Seconds patience, bool is_heavy) {
+  if (is_heavy) cover(patience);
+  Party::Reports reports = exchange(orders, patience + answer_patience);
+  throw_if_lost();
+  return reports;
+}
+
 void GridTestbed::throw_if_lost() {
   for (HostIndex host = 0; host < clocks_.size(); ++host) {
     const std::optional<Error>& loss = party_.members()[host].loss;
@@ -106,6 +117,7 @@ void GridTestbed::meet(std::span<const Path> paths) {
     if (!met_.try_emplace(path).second) continue;
     wire::Order::Peer& peer = *orders[path.from].add_meet();
     peer.set_number(path.to);
+    peer.set_ip_version(ip_version_);
     peer.set_id(party_.members()[path.to].host.record->id.bytes());
   }
   std::set<HostIndex> silent;
@@ -260,6 +272,13 @@ Observation GridTestbed::observe(const Experiment& experiment, const Plan& plan,
 }
 
 std::vector<Observation> GridTestbed::run(std::span<const Experiment> experiments) {
+  Party::Reports reports;
+  return run_with(experiments, "", reports);
+}
+
+std::vector<Observation> GridTestbed::run_with(std::span<const Experiment> experiments,
+                                               const std::string& examine,
+                                               Party::Reports& reports) {
   std::vector<Path> needed;
   for (const Experiment& experiment : experiments) {
     for (const mapper::Flow& flow : experiment.flows) needed.push_back(flow.path);
@@ -283,6 +302,7 @@ std::vector<Observation> GridTestbed::run(std::span<const Experiment> experiment
   read_clocks(hosts, false);
   Seconds farthest{};
   for (const HostIndex host : hosts) farthest = std::max(farthest, clocks_[host].round_trip);
+  cover(longest + longest_drain + 4 * (farthest + handshake));
 
   // Everyone starts at one instant: once the orders have arrived, and the last queue has drained.
   const Seconds notice =
@@ -290,8 +310,9 @@ std::vector<Observation> GridTestbed::run(std::span<const Experiment> experiment
   const Instant start = std::max<Instant>(os::now() + notice, drained_at_ + 2ms);
   for (auto& [host, order] : orders) {
     order.mutable_trial()->set_start_s((start + clocks_[host].offset).time_since_epoch().count());
+    order.set_examine(examine);
   }
-  Party::Reports reports =
+  reports =
       exchange(orders, start - os::now() + longest + 4 * (farthest + handshake) + answer_patience);
   throw_if_lost();
   std::vector<Observation> observations;
@@ -318,23 +339,6 @@ std::vector<std::vector<std::string>> GridTestbed::routers(std::span<const Path>
     }
   }
   return routes;
-}
-
-double GridTestbed::loss(Path path) {
-  Party::Orders orders;
-  orders[path.from].add_count_loss(path.to);
-  Party::Reports reports = exchange(orders, meeting_patience);
-  throw_if_lost();
-  if (reports[path.from].losses().empty()) throw wire::unreadable_message();
-  return reports[path.from].losses(0);
-}
-
-void GridTestbed::record(Path path, std::string_view quantity, double value) {
-  Party::Orders orders;
-  wire::Order::Sample& sample = *orders[path.from].add_record();
-  sample.set_series(fmt::format("to/{}/{}", party_.name(path.to), quantity));
-  sample.set_value(value);
-  exchange(orders, answer_patience);
 }
 
 }  // namespace isobar::agent

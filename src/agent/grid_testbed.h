@@ -20,13 +20,17 @@ class GridTestbed final : public mapper::Testbed {
   std::vector<std::optional<Seconds>> round_trips(std::span<const network::Path> paths) override;
   std::vector<std::vector<std::string>> routers(std::span<const network::Path> paths) override;
 
-  double loss(network::Path path);
+  /// As run() does, with `examine` in each order. The hosts' own reports are left in `reports`.
+  std::vector<mapper::Observation> run_with(std::span<const mapper::Experiment> experiments,
+                                            const std::string& examine, Party::Reports& reports);
+  /// For orders of other kinds. One that loads anything for up to `patience` is `heavy`.
+  Party::Reports ask(const Party::Orders& orders, Seconds patience, bool is_heavy);
+  /// For the paths that have not been met: 4 or 6.
+  void use_ip_version(std::uint32_t version) { ip_version_ = version; }
   /// What relays a path that has been met; empty if nothing does.
   std::string via(network::Path path) { return ways_[path].via(); }
   /// It meets one host of each private network, and takes its neighbours to be like it.
   network::PathSet relayed_paths(const HostSet& hosts);
-  /// Adds a sample to the history that the path's source keeps.
-  void record(network::Path path, std::string_view quantity, double value);
 
  private:
   struct Clock {
@@ -37,6 +41,7 @@ class GridTestbed final : public mapper::Testbed {
   struct Plan;
 
   Party::Reports exchange(const Party::Orders& orders, Seconds patience);
+  void cover(Seconds length);
   void throw_if_lost();
   void meet(std::span<const network::Path> paths);
   void prepare(std::span<const mapper::Experiment> experiments);
@@ -48,6 +53,7 @@ class GridTestbed final : public mapper::Testbed {
   transport::Loop& loop_;
   Party& party_;
   bool plain_tcp_;
+  std::uint32_t ip_version_ = 0;
   std::vector<Clock> clocks_;
   std::map<network::Path, std::optional<Seconds>> met_;
   std::map<network::Path, wire::Way> ways_;

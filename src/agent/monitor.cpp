@@ -20,6 +20,7 @@ void add_point(wire::SensingReply& reply, WallTime time, double value) {
 Monitor::Monitor(Core& core, const probes::Responder& responder, const client::Home& home)
     : core_{core},
       responder_{responder},
+      home_{home.root()},
       sensors_{sensors::open_sensors(
           {.home = home.root(),
            .settings_files = {home.root() / "settings.toml",

@@ -20,12 +20,16 @@ class Monitor {
   void flush();
   Task<> serve(Stream& stream, const wire::SensingRequest& request);
 
+  const sensors::Settings& settings() const { return sensors_->settings(); }
+  const os::path& home() const { return home_; }
+
  private:
   Task<> sample_forever();
   void sample();
 
   Core& core_;
   const probes::Responder& responder_;
+  os::path home_;
   std::unique_ptr<sensors::HostSensors> sensors_;
   sensors::Journal journal_;
   placement::Booking booking_;

@@ -6,12 +6,12 @@ namespace {
 
 void add_commands(Command program) {
   for (const auto add :
-       {add_deploy_commands,  add_agent_command,     add_token_commands,   add_directory_commands,
-        add_measure_commands, add_map_commands,      add_traffic_command,  add_copy_command,
-        add_name_commands,    add_reserve_command,   add_run_command,      add_farm_command,
-        add_job_commands,     add_mpirun_command,    add_profile_commands, add_history_command,
-        add_forecast_command, add_resource_commands, add_access_commands,  add_oversight_commands,
-        add_lab_commands})
+       {add_deploy_commands,   add_agent_command,    add_token_commands,     add_directory_commands,
+        add_probe_command,     add_measure_commands, add_doctor_command,     add_watch_commands,
+        add_map_commands,      add_traffic_command,  add_copy_command,       add_name_commands,
+        add_reserve_command,   add_run_command,      add_farm_command,       add_job_commands,
+        add_mpirun_command,    add_profile_commands, add_history_command,    add_forecast_command,
+        add_resource_commands, add_access_commands,  add_oversight_commands, add_lab_commands})
     add(program);
 }
 

@@ -1,4 +1,4 @@
-// probe and survey.
+// survey.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -59,22 +59,6 @@ struct SurveyOptions {
   bool update = false;
   bool rates_only = false;
 };
-
-int probe(const std::string& from, const std::string& to, Output output) {
-  const mapper::ProbeResult result = Client{Home::from_environment()}.probe(from, to);
-  if (output == Output::json) {
-    print(formats::probe_to_json(result));
-    return 0;
-  }
-  print(fmt::format("{} to {}: {}, round trip {}, loss {:.2g}%\n", from, to,
-                    styled(to_string(result.bandwidth), "1"), to_string(result.round_trip),
-                    100 * result.loss));
-  if (!result.via.empty()) print(fmt::format("It is relayed through {}.\n", result.via));
-  if (!result.busy_host.empty())
-    print(fmt::format("The CPU of {} was the limit, not the network.\n", result.busy_host));
-  for (const std::string& change : result.changes) print(fmt::format("Map updated: {}.\n", change));
-  return 0;
-}
 
 int survey(const Home& home, const SurveyOptions& options, Output output) {
   Client client{home};
@@ -156,13 +140,6 @@ int survey_over_ssh(SurveyOptions options, const Call& call) {
 }  // namespace
 
 void add_measure_commands(Command program) {
-  auto& from = program.keep<std::string>();
-  auto& to = program.keep<std::string>();
-  const Command path = program.add("probe", "Measure one path now",
-                                   [&](const Call& call) { return probe(from, to, call.output); });
-  path.option("from", from, "The sending host").required();
-  path.option("to", to, "The receiving host").required();
-
   auto& options = program.keep<SurveyOptions>();
   const Command all = program.add(
       "survey", "Measure every path and find the shared links",

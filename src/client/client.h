@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "client/home.h"
 #include "directory/directory.h"
-#include "mapper/probe.h"
 #include "mapper/survey.h"
 
 namespace isobar::client {
@@ -71,7 +70,6 @@ class Client {
   std::string invite(const Invitation& invitation);
   /// A token that needs no issuer.
   std::string delegate(const Loan& loan);
-  mapper::ProbeResult probe(const std::string& from, const std::string& to);
   SurveyReport survey(const SurveyRequest& request);
 
  private:

@@ -1,8 +1,9 @@
-// The calls of Client that load the network.
+// The calls that load the network.
 #include "base/text.h"
-#include "client/client.h"
 #include "client/link.h"
+#include "client/watching.h"
 #include "wire/model.h"
+#include "wire/watch.h"
 
 namespace isobar::client {
 namespace {
@@ -33,29 +34,61 @@ SurveyReport report_of(const wire::SurveyState& state) {
   return report;
 }
 
-}  // namespace
+void check_ends(Client& client, std::vector<std::string> names, const std::string& to) {
+  names.push_back(to);
+  for (const std::string& name : names)
+    directory::check_may_answer(directory::find_host(client.hosts(), name));
+}
 
-mapper::ProbeResult Client::probe(const std::string& from, const std::string& to) {
-  for (const std::string& name : {from, to})
-    directory::check_may_answer(directory::find_host(hosts(), name));
-  wire::Request request;
-  request.mutable_probe()->set_from(from);
-  request.mutable_probe()->set_to(to);
-  *request.mutable_probe()->mutable_warrant() = warrant_to_measure(*link_);
-  *request.mutable_probe()->mutable_follow_up() = warrant_to_measure(*link_);
-  mapper::ProbeResult result;
-  link_->converse(nullptr, request, transport::never, [&](const wire::Reply& reply) {
-    const wire::ProbeResult& probe = reply.probe();
-    result = {{probe.bandwidth_bps()},
-              Seconds{probe.round_trip_s()},
-              probe.loss(),
-              {probe.sent_bytes()},
-              printable(probe.busy_host())};
-    result.via = printable(probe.via());
-    for (const std::string& change : probe.changes()) result.changes.push_back(printable(change));
-    return false;
+wire::WatchReply await_result(Link& link, const wire::WatchRequest& request,
+                              const OnStep& on_step) {
+  wire::WatchReply result;
+  link.converse(nullptr, wire::enclose(request), transport::never, [&](const wire::Reply& reply) {
+    result = wire::parse<wire::WatchReply>(reply.watch());
+    if (!result.progress().empty() && on_step) on_step(printable(result.progress()));
+    return !result.progress().empty();
   });
   return result;
+}
+
+}  // namespace
+
+formats::ProbeReport probe(Client& client, const ProbeRequest& request, const OnStep& on_step) {
+  check_ends(client, request.senders, request.to);
+  wire::WatchRequest message;
+  wire::PathProbe& probe = *message.mutable_probe();
+  probe.set_warrant(warrant_to_measure(client.link()).SerializeAsString());
+  probe.set_follow_up(warrant_to_measure(client.link()).SerializeAsString());
+  probe.mutable_senders()->Add(request.senders.begin(), request.senders.end());
+  probe.set_to(request.to);
+  probe.set_is_light(request.is_light);
+  probe.set_streams(request.streams);
+  probe.set_congestion(request.congestion);
+  probe.set_udp_bps(request.udp.bits_per_second);
+  probe.set_length_s(request.length.count());
+  probe.set_ip_version(request.ip_version);
+  const wire::WatchReply reply = await_result(client.link(), message, on_step);
+  wire::expect(!reply.measurements().empty());
+  formats::ProbeReport report;
+  for (const wire::Measurement& each : reply.measurements())
+    report.paths.push_back(wire::decode(each));
+  for (const std::string& change : reply.changes()) report.changes.push_back(printable(change));
+  return report;
+}
+
+tuning::Finding consult_doctor(Client& client, const DoctorRequest& request,
+                               const OnStep& on_step) {
+  check_ends(client, {request.from}, request.to);
+  wire::WatchRequest message;
+  wire::Consultation& doctor = *message.mutable_doctor();
+  doctor.set_warrant(warrant_to_measure(client.link()).SerializeAsString());
+  doctor.set_from(request.from);
+  doctor.set_to(request.to);
+  doctor.set_disk(request.disk);
+  doctor.set_ip_version(request.ip_version);
+  const wire::WatchReply reply = await_result(client.link(), message, on_step);
+  wire::expect(!reply.findings().empty());
+  return wire::decode(reply.findings(0));
 }
 
 SurveyReport Client::survey(const SurveyRequest& request) {

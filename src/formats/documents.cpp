@@ -18,17 +18,6 @@ Json describe_cost(const network::Map& map, const network::TransferCost& cost) {
 
 }  // namespace
 
-std::string probe_to_json(const mapper::ProbeResult& probe) {
-  return to_text({{"bandwidth_bps", probe.bandwidth.bits_per_second},
-                  {"rtt_s", probe.round_trip.count()},
-                  {"loss", probe.loss},
-                  {"sent_bytes", probe.sent.count},
-                  {"relayed", !probe.via.empty()},
-                  {"via", probe.via.empty() ? Json() : Json(probe.via)},
-                  {"cpu_limited", !probe.busy_host.empty()},
-                  {"map_changes", probe.changes}});
-}
-
 std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Seconds duration) {
   const network::Map& map = survey.map;
   const network::Router router{map};

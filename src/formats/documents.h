@@ -5,14 +5,12 @@
 #include <string>
 
 #include "base/error.h"
-#include "mapper/probe.h"
 #include "mapper/survey.h"
 #include "network/cost.h"
 
 // What `--json` prints. Keys carry their unit; docs/commands.md lists them.
 namespace isobar::formats {
 
-std::string probe_to_json(const mapper::ProbeResult& probe);
 std::string survey_to_json(const mapper::SurveyResult& survey, Bytes budget, Seconds duration);
 std::string budget_to_json(std::span<const std::string> hosts,
                            std::span<const mapper::Allowance> allowances);

@@ -131,4 +131,16 @@ SeriesFile read_iperf3(std::vector<json> documents, const ReadingHints& hints) {
   return file;
 }
 
+std::map<std::string, double> iperf3_figures(std::string_view output) {
+  const SeriesFile file = read_series(output, {.one_sample_per_run = true});
+  std::map<std::string, double> figures{{"bandwidth_bps", file.series.at(0).samples.at(0).value}};
+  const json run = json::parse(output, nullptr, false);
+  if (const auto sent = number_at(run, "/end/sum_sent/bytes")) figures["sent_bytes"] = *sent;
+  if (const auto resent = number_at(run, "/end/sum_sent/retransmits"))
+    figures["lost_segments"] = *resent;
+  if (const auto least = number_at(run, "/end/streams/0/sender/min_rtt"))
+    figures["loaded_rtt_s"] = *least * 1e-6;
+  return figures;
+}
+
 }  // namespace isobar::formats

@@ -35,7 +35,19 @@ std::string from_utf16(std::string_view bytes, bool is_big_endian) {
   return {text.data(), written};
 }
 
-/// UTF-8 with no byte-order mark, and with lines that end in a line feed.
+/// Whether the samples were out of order. Newest first is an order too.
+bool put_in_order(forecast::Series& samples) {
+  const auto time = &forecast::Sample::time;
+  if (std::ranges::is_sorted(samples, {}, time)) return false;
+  std::ranges::reverse(samples);
+  if (std::ranges::is_sorted(samples, {}, time)) return false;
+  std::ranges::reverse(samples);
+  std::ranges::stable_sort(samples, {}, time);
+  return true;
+}
+
+}  // namespace
+
 std::string to_plain_text(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
     return to_plain_text(from_utf16(bytes, bytes[0] == '\xfe'));
@@ -54,19 +66,6 @@ std::string to_plain_text(std::string_view bytes) {
   }
   return text;
 }
-
-/// Whether the samples were out of order. Newest first is an order too.
-bool put_in_order(forecast::Series& samples) {
-  const auto time = &forecast::Sample::time;
-  if (std::ranges::is_sorted(samples, {}, time)) return false;
-  std::ranges::reverse(samples);
-  if (std::ranges::is_sorted(samples, {}, time)) return false;
-  std::ranges::reverse(samples);
-  std::ranges::stable_sort(samples, {}, time);
-  return true;
-}
-
-}  // namespace
 
 SeriesFile read_series(std::string_view bytes, const ReadingHints& hints) {
   const std::string text = to_plain_text(bytes);

@@ -35,6 +35,9 @@ struct ReadingHints {
   bool one_sample_per_run = false;  ///< Of iperf3, in place of its intervals.
 };
 
+/// UTF-8 with no byte-order mark, and with lines that end in a line feed.
+std::string to_plain_text(std::string_view bytes);
+
 /// Tells the format from the content. Every series has samples, which are in order of time.
 /// Throws Error, with the line where there is one, if the file has no series or is ambiguous.
 SeriesFile read_series(std::string_view bytes, const ReadingHints& hints = {});

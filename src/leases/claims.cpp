@@ -12,23 +12,30 @@ std::string host_lease(std::string_view host) { return fmt::format("host {}", ho
 
 std::map<std::string, std::vector<std::string>> claims_for(const std::vector<std::string>& hosts,
                                                            const network::Map* map,
-                                                           const std::set<std::string>& live) {
+                                                           const std::set<std::string>& live,
+                                                           bool beyond_grid) {
   std::map<std::string, std::vector<std::string>> claims;
-  for (const std::string& host : hosts) claims[host].push_back(host_lease(host));
-  if (map == nullptr) return claims;
-
+  const auto claim = [&](const std::string& lease, const auto& candidates) {
+    int arbiters = 0;
+    for (const std::string& name : candidates) {
+      if (live.contains(name) && arbiters++ < 2) claims[name].push_back(lease);
+    }
+  };
   HostSet loaded;
   for (const std::string& host : hosts) {
-    if (const auto index = map->find(host)) loaded.insert(*index);
+    claims[host].push_back(host_lease(host));
+    if (const auto index = map != nullptr ? map->find(host) : std::nullopt) loaded.insert(*index);
   }
-  // A host that is not on the map could be behind any link.
-  if (loaded.size() < hosts.size()) loaded = map->all();
+  const bool is_unmapped = beyond_grid || loaded.size() < hosts.size();
+  if (is_unmapped) claim("unmapped links", live);
+  if (map == nullptr) return claims;
+
+  if (is_unmapped) loaded = map->all();
   for (const network::Link& link : map->links) {
     if (network::is_private(link, map->all()) || link.paths.among(loaded).blocks.empty()) continue;
-    const std::vector<std::string> senders = map->names(link.paths.sources());
-    const auto arbiter =
-        std::ranges::find_if(senders, [&](const std::string& name) { return live.contains(name); });
-    if (arbiter != senders.end()) claims[*arbiter].push_back(fmt::format("link {}", link.id));
+    std::vector<std::string> senders = map->names(link.paths.sources());
+    std::ranges::sort(senders);
+    claim(fmt::format("link {}", link.id), senders);
   }
   return claims;
 }

@@ -1,5 +1,7 @@
 #include "os/tcp.h"
 
+#include <array>
+
 #include <linux/tcp.h>
 #include <netinet/in.h>
 
@@ -26,7 +28,18 @@ TcpState tcp_state(int socket) {
           .round_trip = microseconds{info.tcpi_rtt},
           .least_round_trip = microseconds{info.tcpi_min_rtt},
           .held_by_receiver = microseconds{info.tcpi_rwnd_limited},
-          .held_by_send_buffer = microseconds{info.tcpi_sndbuf_limited}};
+          .held_by_send_buffer = microseconds{info.tcpi_sndbuf_limited},
+          .needless_resends = info.tcpi_dsack_dups,
+          .segment = {segment},
+          .options = {(info.tcpi_options & TCPI_OPT_TIMESTAMPS) != 0 ? 12U : 0U},
+          .route_mtu = {info.tcpi_pmtu}};
+}
+
+std::string congestion_control(int socket) {
+  std::array<char, 17> name{};
+  socklen_t size = name.size() - 1;
+  ::getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), &size);
+  return name.data();
 }
 
 bool try_congestion_control(int socket, std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "base/units.h"
@@ -17,12 +18,17 @@ struct TcpState {
   Seconds least_round_trip{};
   Seconds held_by_receiver{};
   Seconds held_by_send_buffer{};
+  std::uint32_t needless_resends = 0;
+  Bytes segment;  ///< The data in a full one.
+  Bytes options;  ///< That each carries besides.
+  Bytes route_mtu;
 };
 
 TcpState tcp_state(int socket);
 
 /// False if this account may not use that congestion control here.
 bool try_congestion_control(int socket, std::string_view name);
+std::string congestion_control(int socket);
 
 /// Retransmits after this long instead of 200 ms, on kernels from 6.15.
 void try_least_timeout(int socket, std::chrono::microseconds timeout);

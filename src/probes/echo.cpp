@@ -31,15 +31,19 @@ Stamp to_stamp(std::uint64_t number) { return Stamp{number & ((std::uint64_t{1} 
 
 Stamp stamp_now() { return std::chrono::system_clock::now().time_since_epoch(); }
 
-std::string make_ping(std::string_view tag, std::uint32_t serial) {
+std::string make_ping(std::string_view tag, std::uint32_t serial,
+                      std::optional<std::uint32_t> datagram_from) {
   std::string ping{tag};
-  append(ping, serial);
+  append(ping, std::uint64_t{datagram_from ? *datagram_from + 1 : 0} << 32 | serial);
   return ping;
 }
 
-std::optional<std::uint32_t> serial_of_ping(std::string_view ping, std::string_view tag) {
-  if (!transport::same_secret(ping.substr(0, Ticket::tag_size), tag)) return std::nullopt;
-  return static_cast<std::uint32_t>(word(ping, 2));
+std::optional<Ping> read_ping(std::string_view bytes, std::string_view tag) {
+  if (!transport::same_secret(bytes.substr(0, Ticket::tag_size), tag)) return std::nullopt;
+  Ping ping{static_cast<std::uint32_t>(word(bytes, 2))};
+  if (const auto sender = static_cast<std::uint32_t>(word(bytes, 2) >> 32); sender > 0)
+    ping.datagram_from = sender - 1;
+  return ping;
 }
 
 std::string encode(const Echo& echo) {

@@ -24,9 +24,16 @@ struct Echo {
   Stamp answered{};
 };
 
-std::string make_ping(std::string_view tag, std::uint32_t serial);
-/// None unless the ping opens with `tag`.
-std::optional<std::uint32_t> serial_of_ping(std::string_view ping, std::string_view tag);
+/// A ping is echoed. A datagram, which opens like one, is only tallied under its sender's number.
+struct Ping {
+  std::uint32_t serial = 0;
+  std::optional<std::uint32_t> datagram_from;
+};
+
+std::string make_ping(std::string_view tag, std::uint32_t serial,
+                      std::optional<std::uint32_t> datagram_from = std::nullopt);
+/// None unless it opens with `tag`.
+std::optional<Ping> read_ping(std::string_view bytes, std::string_view tag);
 std::string encode(const Echo& echo);
 Echo decode_echo(std::string_view bytes);
 

@@ -17,7 +17,6 @@ using Peer = Pinger::Peer;
 constexpr Seconds greeting_patience = 4s;
 constexpr Seconds longest_nap = 100ms;  // Between looks at the stop token.
 constexpr double clock_drift = 200e-6;
-constexpr std::size_t loss_pings = 500;
 
 std::vector<Instant> spaced(Instant first, Seconds gap, std::size_t count) {
   std::vector<Instant> times(count);
@@ -111,7 +110,7 @@ std::vector<Pinger::Replies> Pinger::volley(std::span<Peer* const> peers,
         const std::size_t index = echo.serial - first_serial;
         if (index >= round || replies[i][index]) continue;
         replies[i][index] = {echo.received - sent[i][index], arrival->time - echo.answered,
-                             echo.pings_seen};
+                             echo.pings_seen, arrival->time};
         --awaited;
       }
       if (peers[i]->reader.has_ended()) sockets[i].fd = -1;
@@ -236,28 +235,29 @@ std::vector<Rise> Pinger::listen(std::span<const PeerNumber> numbers, Instant st
   return rises;
 }
 
-double Pinger::count_loss(PeerNumber number, const std::stop_token& stop) {
+PingTrain Pinger::train(PeerNumber number, std::size_t count, Seconds gap,
+                        const std::stop_token& stop) {
   Peer* const target = &peer(number);
   const os::TcpState before = os::tcp_state(target->socket.get());
-  const Replies replies = volley({&target, 1}, spaced(os::now(), 400us, loss_pings),
-                                 2 * target->round_trip + 30ms, stop)
-                              .front();
+  const Replies replies =
+      volley({&target, 1}, spaced(os::now(), gap, count), 2 * target->round_trip + 100ms, stop)
+          .front();
   note_quiet(*target, replies);
+  std::multimap<Stamp, tuning::EchoedPing> by_return;
+  for (std::uint32_t i = 0; i < replies.size(); ++i) {
+    if (const std::optional<Reply>& reply = replies[i])
+      by_return.insert({reply->returned, {i, reply->pings_seen, reply->there, reply->back}});
+  }
+  PingTrain train;
+  for (const auto& [time, echo] : by_return) train.echoes.push_back(echo);
   if (target->is_stream) {
     const os::TcpState after = os::tcp_state(target->socket.get());
-    return (after.segments_resent - before.segments_resent) /
-           std::max<double>(1, after.segments_sent - before.segments_sent);
+    const double lost = static_cast<double>(after.segments_resent - before.segments_resent) -
+                        (after.needless_resends - before.needless_resends);
+    train.resent_share =
+        std::max(0.0, lost) / std::max<double>(1, after.segments_sent - before.segments_sent);
   }
-  std::optional<std::pair<std::size_t, std::uint32_t>> first;
-  double loss = 1;
-  for (std::size_t i = 0; i < replies.size(); ++i) {
-    const std::optional<Reply>& reply = replies[i];
-    if (!reply) continue;
-    if (!first) first = {i, reply->pings_seen};
-    if (i > first->first)
-      loss = 1 - (reply->pings_seen - first->second) / static_cast<double>(i - first->first);
-  }
-  return std::clamp(loss, 0.0, 1.0);
+  return train;
 }
 
 }  // namespace isobar::probes

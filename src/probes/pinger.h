@@ -8,6 +8,7 @@
 
 #include "probes/echo.h"
 #include "probes/ticket.h"
+#include "tuning/pings.h"
 
 namespace isobar::probes {
 
@@ -25,6 +26,11 @@ struct Target {
 struct Rise {
   std::optional<Seconds> there;
   std::optional<Seconds> back;
+};
+
+struct PingTrain {
+  std::vector<tuning::EchoedPing> echoes;  ///< In the order in which they came back.
+  std::optional<double> resent_share;      ///< Where they went over TCP, which hides their loss.
 };
 
 /// The light probes of one session. Calls block, and use UDP where it gets through, else TCP.
@@ -48,8 +54,7 @@ class Pinger {
   /// Pings once before `start`, and then during the later part of the `length` that follows it.
   std::vector<Rise> listen(std::span<const PeerNumber> numbers, Instant start, Seconds length,
                            const std::stop_token& stop);
-  /// The fraction of packets to the peer that do not arrive.
-  double count_loss(PeerNumber number, const std::stop_token& stop);
+  PingTrain train(PeerNumber number, std::size_t count, Seconds gap, const std::stop_token& stop);
 
   /// Throws Error if the peer has not been met.
   Peer& peer(PeerNumber number);
@@ -59,6 +64,7 @@ class Pinger {
     Stamp there;
     Stamp back;
     std::uint32_t pings_seen;
+    Stamp returned;
   };
   using Replies = std::vector<std::optional<Reply>>;
 

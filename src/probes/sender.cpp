@@ -41,6 +41,7 @@ struct TcpStream {
   os::Fd socket;
   bool has_greeted = false;
   os::TcpState state;
+  os::TcpState settled;  // Once it had had the time to reach its rate.
   Bytes written;
   Bytes receipted;
   std::string receipts;  // Read in part.
@@ -91,6 +92,7 @@ class Sender {
     }
     sample();
     const double thread_share = (os::thread_processor_time() - thread_before) / elapsed();
+    describe_streams();
     for (TcpStream& stream : streams_) stream.socket = {};
     judge(thread_share, machine_before.machine, os::processor_use().machine);
     return std::move(result_);
@@ -107,6 +109,11 @@ class Sender {
     if (has_line) plan.lines.pop_back();
     // BBR finds a link's rate within a few round trips, and random loss does not fool it.
     is_timid_ = !plan_.plain_tcp && !os::try_congestion_control(socket.get(), "bbr");
+    if (!plan_.congestion.empty()) os::try_congestion_control(socket.get(), plan_.congestion);
+    if (plan_.buffer.count > 0)
+      os::try_option(socket.get(), SOL_SOCKET, SO_SNDBUF, static_cast<int>(plan_.buffer.count));
+    if (plan_.segment.count > 0)
+      os::try_option(socket.get(), IPPROTO_TCP, TCP_MAXSEG, static_cast<int>(plan_.segment.count));
     os::try_option(socket.get(), SOL_SOCKET, SO_LINGER,
                    linger{1, 0});  // Closing drops what is unsent.
     os::try_option(socket.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(chunk_for(flow)));
@@ -175,6 +182,33 @@ class Sender {
       result_.curves[stream.flow].delivered.back() +=
           is_relayed ? stream.receipted : stream.state.delivered;
     }
+    if (time > plan_.shortest - plan_.window) {
+      round_trips_.push_back(streams_.front().state.round_trip);
+      return;
+    }
+    settled_at_ = time;
+    for (TcpStream& stream : streams_) stream.settled = stream.state;
+  }
+
+  void describe_streams() {
+    TcpDetails& details = result_.details;
+    details.congestion = os::congestion_control(streams_.front().socket.get());
+    if (!round_trips_.empty()) details.round_trip = median(round_trips_);
+    const Seconds time =
+        std::max<Seconds>(elapsed() - settled_at_, 1ms) * static_cast<double>(streams_.size());
+    for (const TcpStream& stream : streams_) {
+      const os::TcpState& now = stream.state;
+      details.stream_shares.push_back(
+          std::max(0.0, now.delivered.bits() - stream.settled.delivered.bits()));
+      details.held_by_receiver += (now.held_by_receiver - stream.settled.held_by_receiver) / time;
+      details.held_by_sender +=
+          (now.held_by_send_buffer - stream.settled.held_by_send_buffer) / time;
+      details.segments += now.segments_sent;
+      details.lost_segments +=
+          now.segments_resent - std::min(now.segments_resent, now.needless_resends);
+    }
+    const double total = std::max(1.0, sum(details.stream_shares));
+    for (double& share : details.stream_shares) share /= total;
   }
 
   bool is_done() const {
@@ -218,6 +252,8 @@ class Sender {
   std::vector<pollfd> sockets_;
   std::vector<Bytes> written_;
   SendResult result_;
+  Seconds settled_at_{};
+  std::vector<Seconds> round_trips_;
   bool is_timid_ = false;
 };
 

@@ -31,6 +31,9 @@ struct SendPlan {
   Seconds window{};
   unsigned streams = 1;
   bool plain_tcp = false;  ///< Keep the system's congestion control, as other programs do.
+  std::string congestion;  ///< Overrides that, where the account may use it.
+  Bytes buffer;            ///< These two are the kernel's choice if zero.
+  Bytes segment;
 };
 
 struct SentFlow {
@@ -40,12 +43,24 @@ struct SentFlow {
   bool receiver_was_busy = false;
 };
 
+/// What the kernel saw of all the streams together. Shares of time are those of the last window.
+struct TcpDetails {
+  std::vector<double> stream_shares;
+  std::string congestion;
+  Seconds round_trip{};  ///< The median.
+  double held_by_receiver = 0;
+  double held_by_sender = 0;
+  std::uint64_t segments = 0;
+  std::uint64_t lost_segments = 0;
+};
+
 struct SendResult {
   std::vector<Curve> curves;  ///< All at the same times, counted from the start.
   std::vector<SentFlow> flows;
   bool sender_was_busy = false;
   bool wants_streams = false;
   Seconds queue{};  ///< What the flows leave behind in the network, as time to drain.
+  TcpDetails details;
 };
 
 /// Sends TCP flows and records their progress. Blocks, and uses up the plan's lines.

@@ -37,8 +37,7 @@ DiskSensor::Look DiskSensor::look_at(const os::path& folder) {
       parse_disk(KernelFile{"/proc/diskstats"}.read(), major(place.st_dev), minor(place.st_dev))};
 }
 
-/// Nothing where this account may not write.
-std::optional<DiskSensor::Speeds> DiskSensor::test_speed(const os::path& folder) {
+std::optional<DiskSpeeds> test_disk(const os::path& folder, Bytes test_size) {
   std::string name = folder / ".isobar-speed-XXXXXX";
   const os::Fd file{::mkostemp(name.data(), O_CLOEXEC)};
   if (!file) return std::nullopt;
@@ -50,7 +49,7 @@ std::optional<DiskSensor::Speeds> DiskSensor::test_speed(const os::path& folder)
 
   const Instant start = os::now();
   Bytes size;
-  for (; size < speed_test_size; size += {block.size()}) {
+  for (; size < test_size; size += {block.size()}) {
     if (!os::write_all(file.get(), block)) return std::nullopt;
   }
   if (::fdatasync(file.get()) < 0) return std::nullopt;
@@ -61,7 +60,7 @@ std::optional<DiskSensor::Speeds> DiskSensor::test_speed(const os::path& folder)
   for (off_t at = 0; static_cast<std::uint64_t>(at) < size.count; at += std::ssize(block)) {
     if (::pread(file.get(), block.data(), block.size(), at) <= 0) return std::nullopt;
   }
-  return Speeds{size / (os::now() - uncached), write_speed};
+  return DiskSpeeds{size / (os::now() - uncached), write_speed};
 }
 
 void DiskSensor::note(const Look& look, Journal& journal) {
@@ -95,12 +94,13 @@ const Disk& DiskSensor::read(Instant now, bool may_test, Journal& journal, Secon
         journal);
   }
 
-  if (const std::optional<Speeds> speeds = testing_.take().value_or(std::nullopt)) {
+  if (const std::optional<DiskSpeeds> speeds = testing_.take().value_or(std::nullopt)) {
     disk_.read_speed = {journal.add(prefix_ + "read_speed_bps", speeds->read.bits_per_second)};
     disk_.write_speed = {journal.add(prefix_ + "write_speed_bps", speeds->write.bits_per_second)};
   }
   if (may_test && disk_.free >= least_space_to_test)
-    testing_.repeat(now, speed_test_period, [folder = folder_] { return test_speed(folder); });
+    testing_.repeat(now, speed_test_period,
+                    [folder = folder_] { return test_disk(folder, speed_test_size); });
   return disk_;
 }
 

@@ -14,6 +14,14 @@ struct Disk {
   Bandwidth write_speed;
 };
 
+struct DiskSpeeds {
+  Bandwidth read;
+  Bandwidth write;
+};
+
+/// Writes a nameless file and reads it back, past the cache. None where this account may not write.
+std::optional<DiskSpeeds> test_disk(const os::path& folder, Bytes test_size);
+
 /// Watches the file system of one folder, without ever waiting for it.
 class DiskSensor {
  public:
@@ -32,19 +40,14 @@ class DiskSensor {
     Bytes free;
     std::optional<DiskCounters> counters;
   };
-  struct Speeds {
-    Bandwidth read;
-    Bandwidth write;
-  };
 
   static Look look_at(const os::path& folder);
-  static std::optional<Speeds> test_speed(const os::path& folder);
   void note(const Look& look, Journal& journal);
 
   std::string prefix_;
   os::path folder_;
   Background<Look> looking_;
-  Background<std::optional<Speeds>> testing_;
+  Background<std::optional<DiskSpeeds>> testing_;
   Look last_look_;
   Disk disk_;
   Complaint complaint_;

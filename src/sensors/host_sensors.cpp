@@ -62,6 +62,8 @@ class AllSensors final : public HostSensors {
     return status_;
   }
 
+  const Settings& settings() const override { return settings_; }
+
  private:
   void read_cpu(Instant now, Journal& journal) {
     const Cpu cpu = cpu_.read(now, settings_.cpu_test && now >= quiet_until_);

@@ -6,6 +6,7 @@
 #include "directory/status.h"
 #include "os/files.h"
 #include "sensors/journal.h"
+#include "sensors/settings.h"
 
 namespace isobar::sensors {
 
@@ -21,6 +22,7 @@ class HostSensors {
   virtual ~HostSensors() = default;
   /// While the agent `is_probing` the network, the sensors run no tests of their own.
   virtual directory::Status read(Instant now, bool is_probing, Journal& journal) = 0;
+  virtual const Settings& settings() const = 0;
 };
 
 /// Throws Error if the settings are wrong. Later mistakes in them are only complaints.

@@ -73,14 +73,35 @@ Script read_script(const toml::node& node, const os::path& folder) {
           refuse_setting(value, fmt::format("{} is out of range", key.str()), "give from 1s to 1d");
         (key == "every" ? script.period : script.timeout) = time;
       } else {
-        refuse_setting(value, fmt::format("{} is not a setting of a metric", quoted(key.str())),
+        refuse_setting(value, fmt::format("{} is not a setting of a command", quoted(key.str())),
                        "use run, every or timeout");
       }
     }
   }
   if (script.words.empty())
-    refuse_setting(node, "the metric has no command", R"(give one, like run = "./count.sh")");
+    refuse_setting(node, "there is no command", R"(give one, like run = "./count.sh")");
   return script;
+}
+
+leases::ScheduleText read_schedule(std::string_view name, const toml::node& node) {
+  if (!node.is_table())
+    refuse_setting(node, "the schedule is not a table", "start it with [schedules.NAME]");
+  leases::ScheduleText text;
+  for (const auto& [key, value] : *node.as_table()) {
+    if (key == "run") {
+      text.command = script_words(value);
+    } else if (key == "light") {
+      text.options["light"] = setting_value<bool>(value, "true or false") ? "true" : "false";
+    } else {
+      text.options[std::string{key.str()}] = setting_value<std::string>(value, R"("10min")");
+    }
+  }
+  try {
+    leases::parse_schedule(std::string{name}, text);
+  } catch (const Error& error) {
+    refuse_setting(node, error.cause(), error.remedy());
+  }
+  return text;
 }
 
 void apply_setting(Settings& settings, std::string_view key, const toml::node& value,
@@ -103,9 +124,15 @@ void apply_setting(Settings& settings, std::string_view key, const toml::node& v
   } else if (key == "metrics") {
     for (const auto& [name, script] : named_entries(value, key))
       settings.metrics[std::string{name.str()}] = read_script(script, folder);
+  } else if (key == "on_event") {
+    settings.on_event = read_script(value, folder);
+  } else if (key == "schedules" && value.is_table()) {
+    for (const auto& [name, schedule] : *value.as_table())
+      settings.schedules[std::string{name.str()}] = read_schedule(name.str(), schedule);
   } else {
-    refuse_setting(value, fmt::format("{} is not a setting", quoted(key)),
-                   "use cpus, memory, cpu_test, disk_test, [disks] or [metrics]");
+    refuse_setting(
+        value, fmt::format("{} is not a setting", quoted(key)),
+        "use cpus, memory, cpu_test, disk_test, on_event, [disks], [metrics] or [schedules.NAME]");
   }
   if (settings.disks.size() > most_disks || settings.metrics.size() > directory::most_metrics)
     refuse_setting(

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "leases/schedule.h"
 #include "os/files.h"
 
 namespace isobar::sensors {
@@ -27,6 +28,8 @@ struct Settings {
   bool disk_test = true;
   std::map<std::string, os::path> disks;
   std::map<std::string, Script> metrics;
+  std::optional<Script> on_event;
+  std::map<std::string, leases::ScheduleText> schedules;  ///< For an admin to hand to the grid.
 
   bool operator==(const Settings&) const = default;
 };

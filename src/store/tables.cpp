@@ -45,9 +45,9 @@ int stored_version(Database& database) {
 Tables::Tables(Database& database) : database_{database} {
   const int version = stored_version(database);
   if (version == 0) {
-    database.run_script(fmt::format("BEGIN; {} {} {} {} PRAGMA user_version = {}; COMMIT;", schema,
-                                    AuditLog::schema(), History::schema(), JobJournal::schema(),
-                                    format_version)
+    database.run_script(fmt::format("BEGIN; {} {} {} {} {} PRAGMA user_version = {}; COMMIT;",
+                                    schema, AuditLog::schema(), History::schema(),
+                                    Records::schema(), JobJournal::schema(), format_version)
                             .c_str());
   }
   if (version > format_version) {

@@ -7,6 +7,7 @@
 #include "store/audit_log.h"
 #include "store/history.h"
 #include "store/job_journal.h"
+#include "store/records.h"
 
 namespace isobar::store {
 
@@ -48,6 +49,7 @@ class Tables {
   AuditLog& audit() { return audit_; }
   JobJournal& jobs() { return jobs_; }
   History& history() { return history_; }
+  Records& records() { return records_; }
 
   /// Drops what has expired.
   void prune(WallTime now);
@@ -57,6 +59,7 @@ class Tables {
   AuditLog audit_{database_};
   JobJournal jobs_{database_};
   History history_{database_};
+  Records records_{database_};
 };
 
 }  // namespace isobar::store
