@@ -8,7 +8,8 @@ namespace {
 
 using sim::Knowledge;
 
-sim::GossipResult gossip_on(const sim::PlatformChoice& choice, const sim::GossipScenario& scenario) {
+sim::GossipResult gossip_on(const sim::PlatformChoice& choice,
+                            const sim::GossipScenario& scenario) {
   return run_gossip(sim::load_platform(choice, Seed{1}), scenario, Seed{1});
 }
 
@@ -18,11 +19,14 @@ double rate_from(const sim::GossipResult& result, Seconds from) {
 
 TEST(Simulator, EveryGeneratorJoinsItsHosts) {
   check_property([] {
-    const sim::PlatformChoice choice{.source = std::string{*rc::gen::elementOf(sim::generator_names)},
-                                     .hosts = *rc::gen::inRange<std::size_t>(1, 60)};
-    const sim::Platform platform = sim::load_platform(choice, {*rc::gen::arbitrary<std::uint64_t>()});
+    const sim::PlatformChoice choice{
+        .source = std::string{*rc::gen::elementOf(sim::generator_names)},
+        .hosts = *rc::gen::inRange<std::size_t>(1, 60)};
+    const sim::Platform platform =
+        sim::load_platform(choice, {*rc::gen::arbitrary<std::uint64_t>()});
     RC_ASSERT(platform.hosts.size() == choice.hosts);
-    for (HostIndex host = 1; host < choice.hosts; ++host) RC_ASSERT(platform.way({host, 0}).has_value());
+    for (HostIndex host = 1; host < choice.hosts; ++host)
+      RC_ASSERT(platform.way({host, 0}).has_value());
   });
 }
 
@@ -41,7 +45,8 @@ TEST(Simulator, HeartbeatsCountAsBytes) {
 }
 
 TEST(Simulator, OnlyAdaptiveRoutesAroundDeadHeads) {
-  sim::GossipScenario scenario{.duration = 300s, .failing = 0.1, .fails_busiest = true, .fail_at = 100s};
+  sim::GossipScenario scenario{
+      .duration = 300s, .failing = 0.1, .fails_busiest = true, .fail_at = 100s};
   EXPECT_GT(rate_from(gossip_on({.hosts = 50}, scenario), 100s), 0.95);
   scenario.settings.policy = "hierarchical";
   EXPECT_LT(rate_from(gossip_on({.hosts = 50}, scenario), 260s), 0.7);
