@@ -22,3 +22,6 @@ if(ISOBAR_TESTS)
 endif()
 
 include(cmake/distribution.cmake)
+if(ISOBAR_LINT)
+  include(cmake/lint_only.cmake)
+endif()

@@ -1,5 +1,6 @@
-/* A distributed matrix product (SUMMA) on a grid of ranks: product N ROWS PANEL. Prints its seconds.
-   At each step a panel of A goes along each row of ranks, and then a panel of B down each column. */
+/* A distributed matrix product (SUMMA) on a grid of ranks: product N ROWS PANEL. Prints its
+   seconds. At each step a panel of A goes along each row of ranks, and then a panel of B down each
+   column. */
 #include <cblas.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -18,7 +19,8 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  const int order = atoi(argv[1]), rows = atoi(argv[2]), panel = atoi(argv[3]), columns = size / rows;
+  const int order = atoi(argv[1]), rows = atoi(argv[2]), panel = atoi(argv[3]),
+            columns = size / rows;
   const int m = order / rows, n = order / columns, row = rank / columns, column = rank % columns;
   MPI_Comm along, down;
   MPI_Comm_split(MPI_COMM_WORLD, row, column, &along);

@@ -17,7 +17,8 @@ int main(int argc, char** argv) {
   double* a = matrix(m, k, 1e-5);
   double* c = matrix(m, n, 1);
   if (strcmp(argv[1], "dgemm") == 0) {
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a, m, matrix(k, n, 2), k, 1, c, m);
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a, m, matrix(k, n, 2), k, 1,
+                c, m);
   } else if (strcmp(argv[1], "dgeadd") == 0) {
     cblas_dgeadd(CblasColMajor, m, n, 2, a, m, 3, c, m);
   } else if (strcmp(argv[1], "dtrsm") == 0) {
