@@ -68,7 +68,8 @@ def follow_advice(lab: Lab, network: Network, finding: Any) -> str:
         lab.shell(remedy["host"], "; ".join(remedy["commands"]))
     after = rate()
     predicted = lines[0]["predicted_gain"]
-    return (f"; with no root {finding['tuned_bps'] / link:.1%} of the link, after sysctl {after / link:.1%}; "
+    tried = max(remedy["measured_bps"] or 0 for remedy in finding["remedies"])
+    return (f"; with no root {tried / link:.1%} of the link, after sysctl {after / link:.1%}; "
             f"gain predicted {predicted:.2f}, found {after / before:.2f} ({predicted * before / after - 1:+.1%})")
 
 
@@ -98,10 +99,11 @@ def beside_iperf3(name: str, seed: int) -> None:
         theirs = faults.iperf3(lab, network, "--time", "10")
         probes = [lab.json("probe", "a1", "b1") for _ in range(5)]
     error = max((each["bandwidth_bps"] / theirs["sum_received"]["bits_per_second"] - 1 for each in probes), key=abs)
+    reached = theirs["sum_received"]["bits_per_second"] / network.goodput_bps("a1", "b1")
     share = max(each["sent_bytes"] for each in probes) / theirs["sum_sent"]["bytes"]
     link = network.links[0]
     print(f"{name} {seed} ({link.mbit} Mbit/s, {2 * link.delay_ms:g} ms): worst of five {error:+.1%}, "
-          f"with {share:.1%} of the bytes", flush=True)
+          f"with {share:.1%} of the bytes; iperf3 got {reached:.1%} of the link", flush=True)
 
 
 def on_loopback() -> None:

@@ -143,6 +143,10 @@ class Doctor {
       if (again.rate > plain_.rate) plain_ = std::move(again);
       if (agile_.congestion == plain_.congestion) agile_ = plain_;
     }
+    // A link that many streams fill has a queue. With none, a hard-working sender is the limit.
+    const bool works_hard = plain_.rate > fastest_flood && plain_.cores[0] > 0.3 * shares_[0];
+    if (!plain_.busy && works_hard && many_.round_trip < round_trip() + 200us)
+      plain_.busy = End::sender;
     if (best_ < slow_path) quiet_.pings = patient_.listen(200, 10ms).pings;
     if (one_stream() > Bandwidth{})
       gentle_ = run({.congestion = "bbr", .pace = std::min(one_stream() * 0.4, fastest_flood)});
