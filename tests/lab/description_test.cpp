@@ -9,19 +9,19 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr std::string_view two_sites = R"(host_rate = "100Mbit"
+constexpr std::string_view described_sites = R"(host_rate = "100Mbit"
 site = [{name = "a", hosts = "a[1-2]"}, {name = "b", hosts = "b1", host_rate = "1Gbit"}]
 [[link]]
 between = ["a", "b"]
 )";
 
 std::string fault_in(std::string_view addition) {
-  return error_of([&] { lab::parse_description(std::string{two_sites} + std::string{addition}); });
+  return error_of([&] { lab::parse_description(std::string{described_sites} + std::string{addition}); });
 }
 
 TEST(Description, NarrowerSettingsOverrideWiderOnes) {
   const lab::Description lab =
-      lab::parse_description(fmt::format("{}{}", two_sites, R"(rate = "40Mbit"
+      lab::parse_description(fmt::format("{}{}", described_sites, R"(rate = "40Mbit"
 [[host]]
 name = "a2"
 send_rate = "10Mbit"
@@ -44,7 +44,7 @@ TEST(Description, MistakesAreNamedWithTheirLine) {
   EXPECT_THAT(fault_in("[[host]]\nname = \"x\""), HasSubstr("no site has a host 'x'"));
   EXPECT_THAT(fault_in("= 3"), HasSubstr("line 5"));
   EXPECT_THAT(
-      error_of([] { lab::parse_description(two_sites.substr(0, two_sites.find("[[link"))); }),
+      error_of([] { lab::parse_description(described_sites.substr(0, described_sites.find("[[link"))); }),
       HasSubstr("no links lead from b to a"));
 }
 

@@ -117,8 +117,8 @@ Task<> Dispatcher::run() {
     }
     if (first_placing_ == transport::never) place();
     owner_.on_placed();
-    if (!has_news_ && !is_stopped_)
-      co_await changed_.wait(std::min({next_review_, scheduler_.deadline(), first_placing_}));
+    const Instant deadline = std::min({next_review_, scheduler_.deadline(), first_placing_});
+    if (!has_news_ && !is_stopped_) co_await changed_.wait(deadline);
   }
   wire::FarmOrders last;
   last.set_is_last(true);
