@@ -80,7 +80,7 @@ bool Engine::wait_for(Turn& turn, const Condition& is_over, Instant deadline, St
 void Engine::spin(Turn& turn, const Condition& is_over, Instant deadline) {
   has_spinner_ = true;
   const bool has_deadline = deadline != never;
-  std::optional<Instant> start;  // A quick answer comes before the clock is ever read.
+  Instant start = never;  // A quick answer comes before the clock is ever read.
   bool is_polite = false;
   for (unsigned count = 1; !is_over(); ++count) {
     was_polled_.store(true, std::memory_order_relaxed);
@@ -90,14 +90,14 @@ void Engine::spin(Turn& turn, const Condition& is_over, Instant deadline) {
       settle();
       if (is_over()) break;
       // A large message is on its way, or others' work is being done.
-      start.reset();
+      start = never;
       is_polite = false;
     }
     if (is_polite || count % polls_per_clock_check == 0 || (has_deadline && count == 1)) {
       const Instant now = os::now();
-      if (!start) start = now;
-      if (now >= deadline || now - *start > longest_spin) break;
-      is_polite = now - *start > selfish_spin;
+      start = std::min(start, now);
+      if (now >= deadline || now - start > longest_spin) break;
+      is_polite = now - start > selfish_spin;
     }
     if (is_polite || contenders_.load(std::memory_order_relaxed) > 0) {
       turn.unlock();
