@@ -88,14 +88,16 @@ class Job {
   }
 
   Task<> keep_to_owners(Seconds limit) {
-    if (co_await outlasts(limit))
+    const bool is_overdue = co_await outlasts(limit);
+    if (is_overdue)
       end(fmt::format("this host's owner allows a command {}; choose another host",
                       to_string(limit)));
   }
 
   Task<> keep_to_callers(Seconds limit) {
     constexpr Seconds time_to_tidy_up = 1s;
-    if (!co_await outlasts(limit)) co_return;
+    const bool is_overdue = co_await outlasts(limit);
+    if (!is_overdue) co_return;
     has_timed_out_ = !process_.has_ended();
     process_.signal(SIGTERM);
     co_await outlasts(time_to_tidy_up);

@@ -100,7 +100,8 @@ void receive_parcel(Station& station, const Drafts& drafts, const wire::Parcel& 
 Task<> give_signs_of_life(transport::Stream& stream, const transport::Event& ended,
                           const bool& has_ended) {
   while (!has_ended) {
-    if (!co_await ended.wait(os::now() + sign_of_life_period)) tell(stream, {});
+    const bool was_woken = co_await ended.wait(os::now() + sign_of_life_period);
+    if (!was_woken) tell(stream, {});
   }
 }
 
