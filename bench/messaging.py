@@ -33,7 +33,7 @@ def build_peers(folder: Path) -> None:
 
 
 def figures_of(lab: Lab, *words: str) -> Figures:
-    found: Figures = json.loads(lab.run("a1", *words).stdout)
+    found: Figures = json.loads(lab.run("a1", "timeout", "-k2", "60", *words).stdout)
     return found
 
 
@@ -51,7 +51,7 @@ def mpi(lab: Lab, folder: Path, what: str, hosts: list[str], *flags: str) -> Fig
 def zeromq(lab: Lab, folder: Path) -> Figures:
     program, endpoint = str(folder / "with_zeromq"), "tcp://10.1.0.3:5555"
     with subprocess.Popen(lab.command("a2", "timeout", "60", program, "1", endpoint)):
-        return figures_of(lab, "timeout", "60", program, "0", endpoint)
+        return figures_of(lab, program, "0", endpoint)
 
 
 def compare(title: str, rounds: int, contenders: dict[str, Callable[[], Figures]]) -> None:

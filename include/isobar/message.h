@@ -19,6 +19,7 @@ inline constexpr Bytes largest_message{1 << 30};
 /// How much one operon may have sent to one resource that has not taken it yet.
 inline constexpr Bytes window{4 << 20};
 
+// NOLINTNEXTLINE(performance-enum-size): an Address has no padding.
 enum class Kind : std::uint32_t { none, operon, task, mailbox, domain, block, service, space };
 
 /// Names a resource anywhere in the grid. It is a plain value, which a message can carry.

@@ -42,12 +42,12 @@ const directory::Host* host_with(const directory::Directory& grid, const HostId&
 
 Residence::Residence(Passport passport)
     : passport_{std::move(passport)},
+      client_{passport_.connect()},
+      user_{client_->link().user(access::Right::run)},
+      credentials_{client_->link().credentials(access::Right::run)},
       nonce_{passport_.token.empty() ? os::random_bytes(nonce_size)
                                      : wire::parse_token(passport_.token).secret()},
-      client_{passport_.connect()} {
-  user_ = client_->link().user(access::Right::run);
-  credentials_ = client_->link().credentials(access::Right::run);
-  operon_ = operon_id(user_.name, nonce_);
+      operon_{operon_id(user_.name, nonce_)} {
   if (passport_.token.empty() && !client_->link().is_local()) move_to_agent_here();
   host_ = client_->link().own_host().record;
   learn();

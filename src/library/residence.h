@@ -22,7 +22,7 @@ class Residence {
   explicit Residence(Passport passport);
 
   const Passport& passport() const { return passport_; }
-  const transport::Credentials& credentials() const { return *credentials_; }
+  const transport::Credentials& credentials() const { return credentials_; }
   const access::Identity& user() const { return user_; }
   const std::string& nonce() const { return nonce_; }
   const OperonId& operon() const { return operon_; }
@@ -55,15 +55,15 @@ class Residence {
   void learn();
 
   Passport passport_;
-  std::optional<transport::Credentials> credentials_;
+  std::unique_ptr<client::Client> client_;
   access::Identity user_;
+  transport::Credentials credentials_;
   std::string nonce_;
   OperonId operon_;
   std::shared_ptr<const directory::HostRecord> host_;
   bool has_agent_here_ = true;
 
   std::mutex client_mutex_;
-  std::unique_ptr<client::Client> client_;
   std::map<std::uint32_t, Announced> announced_;
   std::map<std::string, Answer> answers_;
   std::shared_ptr<const std::optional<network::Map>> map_;

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "isobar/message.h"
+#include "runtime/frame.h"
 
 namespace isobar::runtime {
 namespace {
@@ -54,12 +54,14 @@ std::shared_ptr<std::byte> allocate(std::size_t size) {
 
 }  // namespace
 
+void check_size(Bytes size) {
+  if (size <= largest_message) return;
+  throw Error{ErrorCode::bad_input, fmt::format("{} is more than a message holds", to_string(size)),
+              "send at most 1 GiB at a time"};
+}
+
 Buffer::Buffer(Bytes size) : size_{size.count} {
-  if (size > largest_message) {
-    throw Error{ErrorCode::bad_input,
-                fmt::format("{} is more than a message holds", to_string(size)),
-                "send at most 1 GiB at a time"};
-  }
+  check_size(size);
   if (size_ > 0) bytes_ = allocate(size_);
 }
 

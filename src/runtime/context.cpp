@@ -98,7 +98,7 @@ Grid Context::grid() const { return Grid{core_->residence().passport()}; }
 bool Context::has_family() const { return core_->family.has_value(); }
 
 const Context::Family& Context::family() const {
-  if (core_->family) return *core_->family;
+  if (const std::optional<Family>& family = core_->family) return *family;
   throw Error{ErrorCode::not_found, "this program was not started by Operons",
               "ask has_family() first"};
 }
@@ -147,7 +147,7 @@ Path Context::path_to(const Address& resource) {
   const PeerPtr peer = core_->exchange().peer_of(resource);
   core_->engine().wait(
       turn, [&] { return peer->out != nullptr || peer->path == Path::within || peer->failure; });
-  if (peer->failure) throw Error{*peer->failure};
+  throw_if(peer->failure);
   return peer->path;
 }
 

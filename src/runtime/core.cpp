@@ -52,7 +52,6 @@ Core::Core(library::Passport passport)
   exchange_.dial = [this](const HostId& host, const KeyId& operon) {
     doorway_->dial(host, operon);
   };
-  engine_.emplace(exchange_);
 }
 
 Core::~Core() {  // NOLINT(bugprone-exception-escape): only if memory runs out.
@@ -61,16 +60,16 @@ Core::~Core() {  // NOLINT(bugprone-exception-escape): only if memory runs out.
 
 void Core::open_door() {
   const Turn opening{engine()};
-  doorway_.emplace(residence_,
-                   library::Doorway::Events{[this](library::Line line) {
-                                              const Turn turn{engine()};
-                                              exchange_.adopt(std::move(line));
-                                            },
-                                            [this](const KeyId& operon, const Error& reason) {
-                                              const Turn turn{engine()};
-                                              exchange_.on_dial_failed(operon, reason);
-                                            },
-                                            [this] { on_news(); }});
+  doorway_ = std::make_unique<library::Doorway>(
+      residence_, library::Doorway::Events{[this](library::Line line) {
+                                             const Turn turn{engine()};
+                                             exchange_.adopt(std::move(line));
+                                           },
+                                           [this](const KeyId& operon, const Error& reason) {
+                                             const Turn turn{engine()};
+                                             exchange_.on_dial_failed(operon, reason);
+                                           },
+                                           [this] { on_news(); }});
 }
 
 void Core::shut_down() {
@@ -95,7 +94,7 @@ void Core::shut_down() {
 }
 
 Address Core::add(const std::shared_ptr<Entity>& entity, Kind kind) {
-  if (exchange_.self()->failure) throw Error{*exchange_.self()->failure};
+  throw_if(exchange_.self()->failure);
   if (next_number_ >> Peer::kind_shift != 0)
     throw Error{ErrorCode::busy, "this context has made 2^29 resources", "make a new one"};
   entity->core = this;
@@ -127,7 +126,7 @@ void Core::check_right(const Entity& entity, const std::string& user, Use use) c
 }
 
 void Core::check_call(const Entity& entity, const Peer& peer, Op op) const {
-  if (peer.refusal) throw Error{*peer.refusal};
+  throw_if(peer.refusal);
   const auto* const inbox = dynamic_cast<const Inbox*>(&entity);
   const bool is_answering = op == Op::open && inbox != nullptr && inbox->has_written_to(peer);
   if (op != Op::watch && !is_answering) check_right(entity, peer.user.name, use_of(op));
@@ -172,7 +171,7 @@ PeerPtr Core::reserve(Turn& turn, const Address& to, std::size_t size, bool may_
   Outflow& flow = peer->outflows[to.number];
   const auto has_room = [&] { return flow.message_bytes < window.count; };
   while (!flow.is_open || !has_room() || peer->failure) {
-    if (peer->failure) throw Error{*peer->failure};
+    throw_if(peer->failure);
     if (!flow.is_open) {
       await(turn, *ask_now(to, Op::open, {}, [&flow](const Pending& done) {
               flow.is_open = flow.is_open || !done.failure;
@@ -252,7 +251,7 @@ std::optional<Buffer> Core::await(Turn& turn, Pending& pending, Instant deadline
   }
   if (!pending.is_done && grace > 0s) throw out_of_time();
   if (!pending.is_done || pending.was_cancelled) return std::nullopt;
-  if (pending.failure) throw Error{*pending.failure};
+  throw_if(pending.failure);
   return pending.reply;
 }
 

@@ -42,7 +42,7 @@ class Core {
   void shut_down();
 
   library::Residence& residence() { return residence_; }
-  Engine& engine() { return *engine_; }
+  Engine& engine() { return engine_; }
   Exchange& exchange() { return exchange_; }
   std::optional<Context::Family> family;
 
@@ -93,8 +93,8 @@ class Core {
   std::map<std::uint32_t, std::shared_ptr<Entity>> entities_;
   std::uint32_t next_number_ = 1;
   std::uint32_t next_ticket_ = 0;
-  std::optional<Engine> engine_;
-  std::optional<library::Doorway> doorway_;
+  Engine engine_{exchange_};
+  std::unique_ptr<library::Doorway> doorway_;
 };
 
 /// For what removes something that it finds, as a taken message or tuple would else be lost.

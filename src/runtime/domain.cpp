@@ -18,7 +18,7 @@ class Roster : public Entity, public std::enable_shared_from_this<Roster> {
     check_speaks_for(*call->peer, member);
     if (call->op == Op::join && !members_.contains(member)) {
       const auto vigil = watch(member);
-      if (vigil->failure) throw Error{*vigil->failure};
+      throw_if(vigil->failure);
       members_[member] = vigil;
     } else if (call->op == Op::leave && members_.contains(member)) {
       core->cancel(*members_.extract(member).mapped());

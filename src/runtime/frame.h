@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <functional>
+#include <optional>
 
 #include "isobar/message.h"
 
@@ -10,7 +11,7 @@ namespace isobar::runtime {
 
 static_assert(std::endian::native == std::endian::little);
 
-enum class Verb : std::uint32_t {
+enum class Verb : std::uint32_t {  // NOLINT(performance-enum-size): no padding travels.
   offer,    ///< First on each connection. The body is the address of a UCX worker, or empty.
   goodbye,  ///< Last from an operon that ends in good order.
   message,
@@ -22,7 +23,7 @@ enum class Verb : std::uint32_t {
   failure,  ///< The same, with an ErrorCode as the tag.
 };
 
-enum class Op : std::uint32_t {
+enum class Op : std::uint8_t {
   open,   ///< May messages be sent?
   watch,  ///< It is never answered, so it fails when the resource ends.
   take,
@@ -90,5 +91,11 @@ class Unpacker {
 };
 
 Error garbled_frame();
+/// Throws Error above `largest_message`.
+void check_size(Bytes size);
+
+inline void throw_if(const std::optional<Error>& failure) {
+  if (failure) throw Error{*failure};
+}
 
 }  // namespace isobar::runtime

@@ -21,7 +21,7 @@ bool transmit(Turn& turn, Inbox& from, const Address& to, Tag tag, Data data, Ke
   if (!peer->is_own) from.note_written_to(*peer);
   from.core->exchange().send(*peer, {Verb::message, to.number, from.number, tag}, data,
                              std::move(keeper));
-  if (peer->failure) throw Error{*peer->failure};
+  throw_if(peer->failure);
   return true;
 }
 
@@ -30,7 +30,7 @@ bool transmit(Turn& turn, Inbox& from, const Address& to, Tag tag, Data data, Ke
 void check_sendable(Tag tag, Data data) {
   if (tag == end_notice)
     throw Error{ErrorCode::bad_input, "that tag is kept for notices", "choose a lower one"};
-  if (data.size() > largest_message.count) Buffer{Bytes{data.size()}};  // It says why not.
+  check_size({data.size()});
 }
 
 Mailbox::Mailbox(Context& context, const Listing& listing)
@@ -88,7 +88,7 @@ std::optional<Message> Mailbox::try_receive(const Filter& filter, Seconds patien
       deadline_after(patience));
   if (inbox.has(filter)) return inbox.take(filter);
   if (inbox.is_closed) throw resource_gone();
-  if (vigil && vigil->failure) throw Error{*vigil->failure};
+  if (vigil) throw_if(vigil->failure);
   return std::nullopt;
 }
 

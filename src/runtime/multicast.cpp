@@ -148,7 +148,7 @@ std::size_t Mailbox::multicast(const std::vector<Address>& to, Tag tag, Data dat
         refusal = error;
     }
   }
-  if (refusal) throw Error{*refusal};
+  throw_if(refusal);
   return delivered;
 }
 

@@ -73,7 +73,7 @@ struct Operons::State {
   bool wait_for_all(const std::size_t& count, Instant deadline) {
     Turn turn{core.engine()};
     core.engine().wait(turn, [&] { return count == addresses.size() || failure; }, deadline);
-    if (failure) throw Error{*failure};
+    throw_if(failure);
     return count == addresses.size();
   }
 

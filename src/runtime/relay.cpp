@@ -85,7 +85,7 @@ void Relay::fetch_more(const Key& key, Round& round) {
   while (round.asked < size && round.asked - round.have < most_fetched_ahead) {
     const Fetch fetch{key, round.asked, std::min(piece, size - round.asked)};
     const auto pending = core->ask_now(round.notice.feeder, Op::fetch, Buffer::of(fetch));
-    if (pending->failure) return end(key, *pending->failure);
+    if (const std::optional<Error>& failure = pending->failure) return end(key, *failure);
     pending->on_done = [this, key](const Pending& done) { on_piece(key, done); };
     round.own_fetches.push_back(pending);
     round.asked += fetch.size;

@@ -56,10 +56,11 @@ class Desk : public Entity {
     return running_.begin();
   }
 
-  void conclude(std::list<Job>::iterator job, const Buffer& result, std::optional<Error> failure) {
+  void conclude(std::list<Job>::iterator job, const Buffer& result,
+                const std::optional<Error>& failure) {
     const Turn turn{core->engine()};
     try {
-      if (failure) throw Error{*failure};
+      throw_if(failure);
       const double pace = (os::now() - job->started) / job->terms.work;
       pace_ = pace_ == 0 ? pace : std::lerp(pace_, pace, weight_of_last_call);
       const bool keeps = job->terms.keeps_result != 0 && !job->call->is_answered;
@@ -125,7 +126,7 @@ void serve_calls(Desk& desk, const std::function<Buffer(const Request&)>& proced
       failure = Error{ErrorCode::system, std::string{"the procedure failed: "} + error.what(),
                       "check the arguments"};
     }
-    desk.conclude(job, result, std::move(failure));
+    desk.conclude(job, result, failure);
   }
 } catch (const Error&) {
   return;  // The service has ended.
