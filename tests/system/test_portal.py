@@ -57,7 +57,7 @@ def served(tmp_path_factory):
     try:
         grid.add_host("n2")
         grid.founder.output("set", "n2", f"note={AWKWARD}")
-        grid.founder.output("survey")
+        grid.founder.output("survey", "--budget", "500GB")  # Loopback is fast and, on a busy machine, noisy.
         with Portal(grid.founder) as portal:
             yield grid, portal
     finally:

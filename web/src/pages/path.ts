@@ -79,8 +79,8 @@ export function pathPage([from = "", to = ""]: string[]): Child {
     faultNote(probe.fault ?? diagnosis.fault),
     h("div.stack", {}, network && onTheMap(network, path)),
     !isReport && [
-      h("div.stack", {}, charts(path)),
       findingsCard([from, to], "None yet. Diagnose loads the path for some seconds, and says what limits it."),
+      h("div.stack", {}, charts(path)),
     ],
   );
 }
