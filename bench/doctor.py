@@ -59,7 +59,7 @@ def plant(cause: str, lab: Lab, network: Network, chance: random.Random, stack: 
 def follow_advice(lab: Lab, network: Network, finding: Any) -> str:
     """Runs the printed sysctl lines, and has iperf3 judge the gain."""
     def rate() -> float:
-        return float(faults.iperf3(lab, network, "--time", "3", "--omit", "1")["sum_received"]["bits_per_second"])
+        return float(faults.iperf3(lab, network, "--time", "4", "--omit", "3")["sum_received"]["bits_per_second"])
 
     link = network.goodput_bps("a1", "b1")
     before = rate()

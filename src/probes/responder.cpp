@@ -39,6 +39,7 @@ void size_receive_buffer(int socket, Bytes wanted) {
   const int fresh = socket_option(os::make_socket(AF_INET, SOCK_STREAM).get(), SO_RCVBUF);
   if (fresh >= socket_option(socket, SO_RCVBUF) || socket_option(socket, SO_BUF_LOCK) < 0) return;
   os::try_option(socket, SOL_SOCKET, SO_RCVBUF, fresh / 2);
+  os::try_option(socket, IPPROTO_TCP, TCP_WINDOW_CLAMP, fresh / 2);
   os::try_option(socket, SOL_SOCKET, SO_BUF_LOCK, 0);  // So that it can still grow.
 }
 

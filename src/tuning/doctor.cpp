@@ -241,6 +241,14 @@ class Doctor {
     if (!quiet_.pings_used_udp || best_ > fastest_flood || best_ == Bandwidth{})
       return std::nullopt;
     const UdpRun some = flood(best_ * 1.5);
+    // A rival that backs off leaves UDP what it kept from TCP, and stirs the queue only this way.
+    const PingSummary& pings = quiet_.pings;
+    const Seconds queue_back = pings.median_round_trip - pings.round_trip - pings.queue;
+    if (some.rate > best_ * clear_gain && pings.swell > 500us && pings.queue > 2 * queue_back) {
+      note("UDP gets {}, and the idle path's delay varies by {} this way only.",
+           to_string(some.rate), to_string(pings.swell));
+      return some.rate;
+    }
     if (some.rate > some.offered * (0.92 - random_loss())) return std::nullopt;
     const UdpRun more = flood(best_ * 4.5);
     if (more.rate < some.rate * 1.08 || more.rate < one_stream() * clear_gain) return std::nullopt;
