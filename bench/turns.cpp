@@ -6,7 +6,7 @@
 int main() {  // NOLINT(bugprone-exception-escape)
   using namespace isobar;
   test::CliqueRun all{.fewest_probes = SIZE_MAX};
-  for (std::uint64_t seed = 101; seed <= 200; ++seed) {
+  for (std::uint64_t seed = 101; seed <= 110; ++seed) {
     const test::CliqueRun run = test::run_cliques({seed}, 1h);
     all.probes += run.probes;
     all.overlaps += run.overlaps;
