@@ -103,7 +103,8 @@ Schedule parse_schedule(const std::string& name, const ScheduleText& text) {
 
 access::Decree decree_of(const std::string& name, const ScheduleText& text) {
   access::Decree decree{access::Topic::setting, schedule_subject, name};
-  for (const auto& [key, value] : text.options) decree.values.push_back(key + "=" + value);
+  for (const auto& [key, value] : text.options)
+    decree.values.push_back(fmt::format("{}={}", key, value));
   for (const std::string& word : text.command)
     decree.values.push_back(std::string{word_prefix} + word);
   if (fmt::formatted_size("{}", fmt::join(decree.values, " ")) > longest_schedule)
