@@ -107,15 +107,14 @@ def beside_iperf3(name: str, seed: int) -> None:
 
 
 def on_loopback() -> None:
-    with Lab('agents = false\n[[site]]\nname = "a"\nhosts = "a1"\n', "a1") as lab, ExitStack() as stack:
-        def start(name: str, *flags: str) -> None:
-            words = ["isobar", "agent", "--name", name, "--listen", "127.0.0.1:0", *flags]
-            stack.enter_context(faults.running(lab, "a1", *words))
-            time.sleep(1)
-
-        start("one")
-        start("two", "--join", lab.json("invite")["token"])
-        stack.enter_context(faults.iperf3_server(lab, "a1"))
+    """Two agents in one lab host, whose loopback is its own."""
+    script = """
+        isobar agent --name one --listen 127.0.0.1:0 >/dev/null 2>&1 & sleep 1
+        token=$(isobar invite)
+        ISOBAR_HOME=~/two isobar agent --name two --listen 127.0.0.1:0 --join "$token" >/dev/null 2>&1 &
+        iperf3 --server >/dev/null 2>&1 & sleep 1"""
+    with Lab('agents = false\n[[site]]\nname = "a"\nhosts = "a1"\n', "a1") as lab:
+        lab.shell("a1", script)
         for _ in range(3):
             end = json.loads(lab.run("a1", "iperf3", "--json", "--client", "127.0.0.1", "--time", "2").stdout)["end"]
             ours, theirs = lab.json("probe", "one", "two")["bandwidth_bps"], end["sum_received"]["bits_per_second"]
