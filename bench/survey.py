@@ -66,7 +66,7 @@ def judge_survey(lab: Lab, network: Network, flags: tuple[str, ...]) -> None:
 def judge_against_fair_sharing(lab: Lab, network: Network, chance: random.Random) -> None:
     errors = []
     for _ in range(60):
-        transfers = random_transfers(network, chance, 500, 5000)  # So large that start-up does not count.
+        transfers = random_transfers(network, chance)
         flows = lab.json("cost", *(each.argument() for each in transfers))["flows"]
         errors += [abs(flow["duration_s"] / truth - 1) for flow, truth in zip(flows, network.finish_times(transfers))]
     print(f"  each finish against fair sharing: {summary(errors)}")
