@@ -43,7 +43,8 @@ def mpi(lab: Lab, folder: Path, what: str, hosts: list[str], *flags: str) -> Fig
     return figures_of(lab, "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
                       "--hostfile", str(folder / "hosts"), "-np", str(len(hosts)), "--mca", "rmaps", "seq",
                       "--mca", "plm", "rsh", "--mca", "plm_rsh_agent", str(folder / "rsh"),
-                      "--mca", "plm_rsh_no_tree_spawn", "1", "--mca", "pml", "ob1",
+                      "--leave-session-attached", "--mca", "plm_rsh_no_tree_spawn", "1", "--mca", "pml", "ob1",
+                      "--mca", "if_base_do_not_resolve", "1",
                       "--mca", "btl", "vader,tcp,self", "--mca", "btl_tcp_if_include", "eth0",
                       "--mca", "oob_tcp_if_include", "eth0", *flags, str(folder / "with_mpi"), what)
 

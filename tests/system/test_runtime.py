@@ -10,7 +10,9 @@ from lab import BUILD, ISOBAR
 
 def test_scenarios(grid, monkeypatch):
     monkeypatch.setenv("UCX_NET_DEVICES", "lo")
-    monkeypatch.setenv("TSAN_OPTIONS", "halt_on_error=1")
+    # libstdc++ counts an exception's holders with atomics that the sanitizer does not see.
+    (grid.folder / "unseen").write_text("race:std::__exception_ptr::exception_ptr::_M_release\n")
+    monkeypatch.setenv("TSAN_OPTIONS", f"halt_on_error=1 suppressions={grid.folder}/unseen")
     for name, site in (("n2", "n"), ("t1", "t"), ("t2", "t")):
         home = grid.add_host(name, "--site", site, "--allow-user", "bob")
         shutil.copytree(grid.founder.path / "user", home.path / "user", dirs_exist_ok=True)
