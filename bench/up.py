@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 
 from ssh_lab import CONFIG, SshLab
@@ -16,8 +17,9 @@ def main() -> None:
             copy = f'for n in $(seq {HOSTS}); do ssh -F {CONFIG} n$n "cat >~/copy" <$(command -v isobar) & done; wait'
             steps = {"up": f"isobar up 'n[1-{HOSTS}]' -F {CONFIG}",
                      "up again": f"isobar up 'n[1-{HOSTS}]' -F {CONFIG}",
-                     "down": "isobar down",
-                     "only copying the program to all at once": copy}
+                     "down": "isobar down"}
+            if "copy" in sys.argv[1:]:
+                steps["only copying the program to all at once"] = copy
             for name, script in steps.items():
                 start = time.monotonic()
                 lab.shell("n0", script)
