@@ -76,7 +76,8 @@ def idle(folder: str, chance: random.Random) -> None:
 def loaded(folder: str, chance: random.Random) -> None:
     """The host has one core, which it shares with one busy loop and then with two."""
     program = build("routine", folder)
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
     with Lab(ONE_HOST, "n1") as lab:
         for routine in RANGES:
             profile(lab, program, routine, 3)
@@ -86,16 +87,18 @@ def loaded(folder: str, chance: random.Random) -> None:
                 loops.append(subprocess.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True))
                 time.sleep(6)
                 sizes = {routine: [str(chance.randint(low, high)) for _ in range(4)] for routine, (low, high) in RANGES.items()}
-                # All come first, since the sensors would take the runs for more load.
+                # All come first and from another core, or the sensors would take this script for more load.
+                os.sched_setaffinity(0, {min(cores)})
                 estimates = {routine: [estimate(lab, program, routine, size)["finish_s"] for size in sizes[routine]]
                              for routine in RANGES}
+                os.sched_setaffinity(0, {max(cores)})
                 for routine in RANGES:
                     report(f"{routine} beside {len(loops)} busy, elapsed",
                            [abs(guess / measure(program, routine, size)[0] - 1) for guess, size in zip(estimates[routine], sizes[routine])])
         finally:
             for loop in loops:
                 loop.kill()
-    os.sched_setaffinity(0, range(os.cpu_count() or 1))
+    os.sched_setaffinity(0, cores)
 
 
 def product(folder: str, _: random.Random) -> None:
