@@ -70,7 +70,7 @@ def compare(title: str, rounds: int, contenders: dict[str, Callable[[], Figures]
 
 def pairs(folder: Path) -> None:
     with Lab(PAIR, "a1") as lab:
-        compare("one host", 9, {"Isobar": lambda: figures_of(lab, OURS, "pair", "a1", "2"),
+        compare("one host", 5, {"Isobar": lambda: figures_of(lab, OURS, "pair", "a1", "2"),
                                 "Open MPI": lambda: mpi(lab, folder, "pair", ["a1", "a1"])})
         compare("two hosts", 5, {"Isobar": lambda: figures_of(lab, OURS, "pair", "a[1-2]", "0"),
                                  "Open MPI": lambda: mpi(lab, folder, "pair", ["a1", "a2"]),
@@ -80,8 +80,7 @@ def pairs(folder: Path) -> None:
 def broadcasts(folder: Path) -> None:
     hosts = [f"{site}{number}" for site in "abc" for number in range(1, 5)]
     with Lab(SITES, "a1") as lab:
-        lab.run("a1", "isobar", "survey")
-        for seed in (1, 2, 3):
+        for seed in (1, 2):
             order = random.Random(seed).sample(hosts, len(hosts))
             places = [str(order.index(host)) for host in hosts]
             # Twelve ranks that spin on two cores would measure the scheduler.
