@@ -75,7 +75,7 @@ int main() try {
   crawling.wait();
   std::cout << crawled.size() << " pages\n";
   return crawled.size() == TestSite::pages ? 0 : 1;
-} catch (const isobar::Error& error) {
+} catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
 }

@@ -38,7 +38,7 @@ int main() try {
     total += std::get<std::int64_t>(space.in({"count", Any::integer}).back());
   std::cout << total << " primes\n";
   return total == 78'498 ? 0 : 1;
-} catch (const isobar::Error& error) {
+} catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
 }

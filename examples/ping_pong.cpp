@@ -31,7 +31,7 @@ int main() try {
     if (count != rounds) return 1;
   }
   players.wait();
-} catch (const isobar::Error& error) {
+} catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
 }

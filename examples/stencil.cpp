@@ -40,7 +40,7 @@ int main() try {
   const double expected = length / 2.0 * std::pow((1 + std::cos(angle)) / 2, 2 * steps);
   if (team.rank() == 0) std::cout << "energy " << energy << ", expected " << expected << '\n';
   return std::abs(energy - expected) < 1e-9 ? 0 : 1;
-} catch (const isobar::Error& error) {
+} catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
 }

@@ -20,6 +20,7 @@ inline constexpr Bytes largest_message{1 << 30};
 inline constexpr Bytes window{4 << 20};
 
 // NOLINTNEXTLINE(performance-enum-size): an Address has no padding.
+// NOLINTNEXTLINE(performance-enum-size): an Address travels, so it has no padding.
 enum class Kind : std::uint32_t { none, operon, task, mailbox, domain, block, service, space };
 
 /// Names a resource anywhere in the grid. It is a plain value, which a message can carry.

@@ -1,5 +1,7 @@
 #include "agent/alarm.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "base/text.h"

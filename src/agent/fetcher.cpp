@@ -165,11 +165,7 @@ class Fetcher::Trip {
       failure = Error{ErrorCode::incomplete, "a file changed while it was fetched",
                       "run the command again once nothing writes to it"};
       if (is_from_caller) co_return failure;
-      const bool has_culprit = std::ranges::any_of(legs, has_failed);
-      for (const Leg& leg : legs) {
-        if (leg.failure || !has_culprit) std::erase(holders, leg.holder);
-        if (leg.failure) failure = *leg.failure;
-      }
+      drop_culprits(legs, holders, failure);
     }
     for (const wire::Ware& ware : wares) {
       taken_.erase(key_of(ware));
@@ -177,6 +173,16 @@ class Fetcher::Trip {
     }
     owner_.changed_.notify();
     co_return std::nullopt;
+  }
+
+  /// If no leg has failed, any of them may have brought the damage.
+  static void drop_culprits(const std::vector<Leg>& legs, std::vector<HostId>& holders,
+                            Error& failure) {
+    const bool has_culprit = std::ranges::any_of(legs, has_failed);
+    for (const Leg& leg : legs) {
+      if (leg.failure || !has_culprit) std::erase(holders, leg.holder);
+      if (leg.failure) failure = *leg.failure;
+    }
   }
 
   static bool is_folder(const wire::Ware& ware) { return ware.top().kind() == wire::Entry::FOLDER; }

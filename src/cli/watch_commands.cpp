@@ -1,4 +1,6 @@
 // watch: schedules, probe traffic, stored measurements and events.
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "base/host_list.h"

@@ -115,7 +115,7 @@ JobRecord resume_job(Client& client, const std::string& id, bool retries_failed,
     throw Error{ErrorCode::incomplete, "the job stopped before it had read all its arguments",
                 "run the farm again; with --joblog and --resume it skips what is done"};
   }
-  if (record.state() == JobRecord::DONE && !(retries_failed && record.failed() > 0)) {
+  if (record.state() == JobRecord::DONE && (!retries_failed || record.failed() == 0)) {
     throw Error{ErrorCode::bad_input, "every task of the job has run",
                 record.failed() > 0 ? "give --failed to run the failed ones again"
                                     : "see `isobar jobs attach`"};

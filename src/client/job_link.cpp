@@ -41,7 +41,8 @@ void ReturnedFiles::write(const wire::FarmTask& task, const Piece& piece) {
   if (!file_)
     std::filesystem::create_directories(piece.kind() == Piece::FOLDER ? path : path.parent_path(),
                                         failure);
-  if ((errno = failure.value()) != 0) throw os::last_error(action);
+  errno = failure.value();
+  if (failure) throw os::last_error(action);
   if (piece.kind() == Piece::FOLDER) return;
   if (!file_) {
     unfinished_ = path.parent_path() / transfer::working_name(os::random_bytes(8), "part");

@@ -1,6 +1,7 @@
 #include "client/profiles.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <xxhash.h>

@@ -94,7 +94,7 @@ bool Sponsor::find_targets(const std::vector<placement::Estimate>& ranking) {
     const HostId& id = estimate.host->record->id;
     const bool is_left_behind = job_.is_detached() && client_.link().is_local() &&
                                 id == client_.link().agent() && id != holder_id_ &&
-                                !(targets_.empty() && &estimate == &ranking.back());
+                                (!targets_.empty() || &estimate != &ranking.back());
     // One that is only out of reach may be back before the job ends.
     const bool may_work = !estimate.refusal || (estimate.host->state != directory::State::left &&
                                                 estimate.refusal->code() == ErrorCode::unreachable);

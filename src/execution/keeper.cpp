@@ -84,7 +84,8 @@ class Yield {
 
  private:
   void count(std::size_t bytes) {
-    if ((held_ += bytes) < most_held_) return;
+    held_ += bytes;
+    if (held_ < most_held_) return;
     wire::TaskOutcome part;
     part.set_is_partial(true);
     part.mutable_pieces()->Swap(outcome_.mutable_pieces());

@@ -66,7 +66,8 @@ Combinations::Combinations(std::vector<Source> sources, bool are_linked) {
     wheel.columns.push_back(std::move(source.values));
   }
   for (const Wheel& wheel : wheels_) {
-    if ((size_ *= wheel.length) <= most_combinations) continue;
+    size_ *= wheel.length;
+    if (size_ <= most_combinations) continue;
     throw Error{ErrorCode::bad_input, "the arguments combine into more than 100 million tasks",
                 "pair sources with :::+, or split the work into several farms"};
   }
@@ -101,7 +102,7 @@ Arguments Columns::operator()(const Arguments& arguments) const {
     for (std::cregex_iterator match{text.begin(), text.end(), pattern_->separator};
          match != std::cregex_iterator{}; ++match) {
       const auto end = static_cast<std::size_t>(match->position());
-      if (match->length() == 0 && (end == start || end == text.size())) continue;
+      if (match->length(0) == 0 && (end == start || end == text.size())) continue;
       columns.emplace_back(trim(text.substr(start, end - start)));
       start = end + match->length();
     }

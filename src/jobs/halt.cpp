@@ -21,8 +21,8 @@ Halt Halt::parse(std::string_view text) {
   if (sides[0] == "success") halt.trigger = Trigger::success;
   if (sides[0] == "done") halt.trigger = Trigger::either;
   halt.amount = parse_number<double>(sides.back().substr(0, sides.back().find('%'))).value_or(0);
-  if (halt.trigger == Trigger::never || !(halt.amount > 0 && halt.amount < 1e12))
-    throw Error{unreadable};
+  const bool is_in_range = halt.amount > 0 && halt.amount < 1e12;
+  if (halt.trigger == Trigger::never || !is_in_range) throw Error{unreadable};
   return halt;
 }
 

@@ -39,8 +39,9 @@ std::optional<Observation> read_observation(std::string_view text, std::size_t p
   std::vector<double> numbers;
   for (const std::string_view field : split(text, ',')) {
     numbers.push_back(parse_number<double>(field).value_or(0));
-    if (!(numbers.back() >= 1 / largest_amount && numbers.back() <= largest_amount))
-      return std::nullopt;
+    const bool is_in_range =
+        numbers.back() >= 1 / largest_amount && numbers.back() <= largest_amount;
+    if (!is_in_range) return std::nullopt;
   }
   if (numbers.size() != parameters + 4) return std::nullopt;
   const std::span rest = std::span{numbers}.last(4);

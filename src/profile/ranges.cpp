@@ -38,7 +38,8 @@ Range parse_range(std::string_view text, std::size_t steps) {
       continue;
     }
     const double high = parse_amount(ends.back()).value_or(0);
-    if (!(*low >= 1 && high > *low)) throw refusal("do not rise from 1 or more");
+    const bool rises = *low >= 1 && high > *low;
+    if (!rises) throw refusal("do not rise from 1 or more");
     for (std::size_t step = 0; step < steps; ++step)
       add(fmt::format("{:.0f}", *low * std::pow(high / *low, 1.0 * step / (steps - 1))));
   }

@@ -31,7 +31,7 @@ void Inbox::deliver(Message message, PeerPtr sender) {
     return !each.call->is_answered && passes(queue_.back().message, each.filter);
   });
   if (taker == takers_.end()) return;
-  const Taker chosen = *taker;
+  const Taker chosen = std::move(*taker);
   takers_.erase(taker);
   hand_over(*chosen.call, chosen.filter);
 }

@@ -45,7 +45,8 @@ void check_listing(const Listing& listing) {
       if (user != access::everyone) access::check_user_or_group(user);
     }
   }
-  for (const auto& [key, value] : listing.attributes) directory::parse_property(key + "=" + value);
+  for (const auto& [key, value] : listing.attributes)
+    directory::parse_property(std::string{key}.append("=").append(value));
   if (listing.name.empty() && listing.attributes.empty()) return;
   check_name(listing.name, "resource");
   if (listing.name.size() > longest_listed_name) {

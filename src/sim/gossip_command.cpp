@@ -24,7 +24,8 @@ int simulate_gossip(GossipOptions& options, const cli::Call& call) {
   if (options.finds_saturation) options.lists["--ratio"] = saturation_ratios;
   if (!options.wanted_rate.empty()) {
     const double wanted = parse_number<double>(options.wanted_rate).value_or(0);
-    if (!(wanted > 0 && wanted < 1)) {
+    const bool is_in_range = wanted > 0 && wanted < 1;
+    if (!is_in_range) {
       throw Error{ErrorCode::bad_input,
                   fmt::format("{} is not a GIR that can be reached", quoted(options.wanted_rate)),
                   "give a number between 0 and 1, such as 0.9"};

@@ -45,7 +45,7 @@ std::string draw_line(const ChartLine& line, std::size_t number, double x_scale)
   std::string course;
   std::string marks;
   for (const ChartPoint& point : line.points) {
-    band = at(point.x, point.low) + band + at(point.x, point.high);
+    band.insert(0, at(point.x, point.low)).append(at(point.x, point.high));
     course += at(point.x, point.y);
     if (line.points.size() > most_marked_points) continue;
     marks += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5" fill="{}"/>)",

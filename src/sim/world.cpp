@@ -76,9 +76,10 @@ Machine machine_of(const s4u::Host& host) {
 Action& action_of(const s4u::Activity& activity) {
   for (auto* model : s4u::Engine::get_instance()->get_all_models()) {
     auto& actions = *model->get_started_action_set();
-    for (auto action = actions.rbegin(); action != actions.rend(); ++action) {
-      if (action->get_activity() == activity.get_impl()) return *action;
-    }
+    const auto found = std::find_if(actions.rbegin(), actions.rend(), [&](const Action& action) {
+      return action.get_activity() == activity.get_impl();
+    });
+    if (found != actions.rend()) return *found;
   }
   throw Error{ErrorCode::unreachable, "a host or link of the platform is switched off",
               "use a platform with no state profiles"};
@@ -127,7 +128,7 @@ Platform load_into_simgrid(const std::string& file, const PlatformChoice& choice
   return platform;
 }
 
-struct World::State {
+struct World::Innards {
   struct Running {
     s4u::ActivityPtr activity;
     Ended ended;
@@ -172,7 +173,7 @@ struct World::State {
 };
 
 World::World(const Platform& platform, const std::vector<std::string>& simgrid_settings)
-    : state_{new State{platform}} {
+    : state_{new Innards{platform}} {
   try {
     state_->links = platform.topology ? (start_engine(simgrid_settings), build_in_simgrid(platform))
                                       : s4u::Engine::get_instance()->get_all_links();
@@ -191,7 +192,7 @@ World::World(const Platform& platform, const std::vector<std::string>& simgrid_s
 }
 
 // SimGrid's engine outlives this, and still points into it.
-World::~World() { [[maybe_unused]] static const State* const kept = state_.release(); }
+World::~World() { [[maybe_unused]] static const Innards* const kept = state_.release(); }
 
 const Platform& World::platform() const { return state_->platform; }
 Instant World::now() const { return Instant{Seconds{s4u::Engine::get_clock()}}; }
@@ -263,11 +264,11 @@ void World::run_for(Seconds time) {
   const Instant end = now() + time;
   do {
     Instant next = end;
-    for (const State::Timer& timer : state_->timers) next = std::min(next, timer.next);
+    for (const Innards::Timer& timer : state_->timers) next = std::min(next, timer.next);
     const auto cancelled = std::exchange(state_->retired, {});
     s4u::Engine::get_instance()->run_until(
         std::max(next, now() + precision).time_since_epoch().count());
-    for (State::Timer& timer : state_->timers) {
+    for (Innards::Timer& timer : state_->timers) {
       if (timer.next > now() + precision) continue;
       timer.next += timer.period;
       timer.tick();

@@ -53,8 +53,8 @@ class World {
   void run_to_end();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Innards;
+  std::unique_ptr<Innards> state_;
 };
 
 }  // namespace isobar::sim

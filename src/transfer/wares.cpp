@@ -46,7 +46,8 @@ wire::Offer read_source(Shelf& shelf, const std::string& path,
       walker.check_unchanged(0, entry, file.get());
       shelf.point_to(entry.digest(), walker.shown(0, entry.path()), uid, stamp);
     }
-    if ((listed += {entry.ByteSizeLong() + 4}) > largest_listing) {
+    listed += {entry.ByteSizeLong() + 4};
+    if (listed > largest_listing) {
       throw Error{ErrorCode::bad_input, quoted(path) + " holds too many files for one ware",
                   "name its folders one by one, or pack it"};
     }

@@ -118,7 +118,7 @@ class Doctor {
          .commands = {fmt::format("ip link set dev {} mtu {}", shell_word(sender().interface),
                                   fits.count)},
          .predicted = predicted});
-    if (!sender().tcp || !sender().tcp->probes_mtu) {
+    if (const auto& tcp = sender().tcp; !tcp || !tcp->probes_mtu) {
       finding_.remedies.push_back({.kind = "sysctl",
                                    .advice = "Or have TCP find the size itself, after a stall",
                                    .host = sender().name,

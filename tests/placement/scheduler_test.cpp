@@ -58,7 +58,8 @@ class Workshop {
  private:
   void advance(WorkerId id, const std::vector<Seconds>& lengths) {
     Machine& machine = machines[id];
-    if (!machine.fetching.empty() && (machine.fetched += step) >= machine.fetch_time) {
+    if (!machine.fetching.empty()) machine.fetched += step;
+    if (!machine.fetching.empty() && machine.fetched >= machine.fetch_time) {
       scheduler.on_staged(id, machine.fetching.front(), now_);
       machine.waiting.push_back(machine.fetching.front());
       machine.fetching.pop_front();

@@ -31,7 +31,7 @@ TEST_P(OnEachPath, AnySizesArriveWholeAndInOrderBothWaysAtOnce) {
     for (Tag tag = 0; tag < 200; ++tag) act(tag, pattern(random() % (1U << random() % 19), tag));
   };
   const auto talk = [&](Context& own, const Address& peer) {
-    const auto sending = std::async(std::launch::async, [&] {
+    [[maybe_unused]] const auto sending = std::async(std::launch::async, [&] {
       each_message([&](Tag tag, const auto& row) {
         tag % 2 == 0 ? own.send(peer, tag, row) : own.post(peer, tag, Buffer::of(row));
       });
@@ -212,7 +212,7 @@ TEST(Domains, SlowMemberHoldsBackMulticasts) {
   Context slow{home("n2")};
   const std::vector<char> body(window.count);
   origin.multicast({slow.address()}, 1, body);
-  auto second =
+  [[maybe_unused]] auto second =
       std::async(std::launch::async, [&] { origin.multicast({slow.address()}, 2, body); });
   EXPECT_FALSE(slow.try_receive({.tag = 2}, 100ms));
   EXPECT_EQ(slow.receive().tag, 1);

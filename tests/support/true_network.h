@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,12 @@ using network::Path;
 /// one.
 class TrueNetwork : public sim::Topology {
  public:
-  std::vector<Wire> route(Path path) const { return way(path).value().wires; }
-  Seconds round_trip(Path path) const { return 2 * way(path).value().delay; }
+  Way known_way(Path path) const {
+    if (auto found = way(path)) return std::move(*found);
+    throw std::out_of_range{"the network has no such path"};
+  }
+  std::vector<Wire> route(Path path) const { return known_way(path).wires; }
+  Seconds round_trip(Path path) const { return 2 * known_way(path).delay; }
   Bandwidth rate(Path path) const;
 
   struct Flow {

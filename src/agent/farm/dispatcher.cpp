@@ -1,5 +1,7 @@
 #include "agent/farm/dispatcher.h"
 
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "wire/fields.h"

@@ -1,6 +1,7 @@
 #include "agent/farm/worker.h"
 
 #include <csignal>
+#include <ranges>
 
 #include <fmt/format.h>
 
