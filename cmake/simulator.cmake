@@ -9,6 +9,3 @@ target_link_libraries(isobar-sim PRIVATE isobar_sim)
 # The two programs as libraries, which isobar_add_policy() links with a user's file.
 isobar_folder(main FILES cli/main.cpp USES cli)
 isobar_folder(sim_main FILES sim/main.cpp USES sim)
-if(ISOBAR_STATIC)
-  target_link_options(isobar_main INTERFACE -static $<$<BOOL:${ISOBAR_STRIP}>:-s>)
-endif()

@@ -16,6 +16,7 @@ file(GLOB units CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${units})
 target_link_libraries(unit_tests PRIVATE isobar_cli isobar_test_support GTest::gmock_main rapidcheck)
 target_precompile_headers(unit_tests PRIVATE <fmt/format.h> <gmock/gmock.h> <filesystem> <random> support/checks.h)
+target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)  # They take longer to optimise than to run.
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 add_subdirectory(runtime)
