@@ -17,7 +17,7 @@ using network::Path;
 /// one.
 class TrueNetwork : public sim::Topology {
  public:
-  Way known_way(Path path) const {
+  sim::Way known_way(Path path) const {
     if (auto found = way(path)) return std::move(*found);
     throw std::out_of_range{"the network has no such path"};
   }
