@@ -79,7 +79,6 @@ TEST(Rights, LeavingAGroupEndsWhatItAllowed) {
 
 TEST(Operons, GuestsProgramIsStagedAndRunsUnderItsOwnAccount) {
   Context bob{home("bob")};
-  // Only one: two would share memory, and a guest inherits no UCX_MEM_EVENTS.
   Operons guests{bob, {.arguments = {"operon", "team"}, .on = {"n2"}}};
   EXPECT_EQ(bob.receive({.from = guests.addresses()[0]}).body.as<std::size_t>(), 1);
   guests.wait();

@@ -35,6 +35,12 @@ int play(const std::string& role) {
 }  // namespace isobar::runtime
 
 int main(int count, char** words) try {
+  // UCX reads this as it is loaded. Without it, its hooks crash a sanitizer, and guests inherit
+  // none.
+  if (std::getenv("UCX_MEM_EVENTS") == nullptr) {
+    ::setenv("UCX_MEM_EVENTS", "no", 1);
+    ::execv("/proc/self/exe", words);
+  }
   if (count == 3 && words[1] == std::string_view{"operon"}) return isobar::runtime::play(words[2]);
   testing::InitGoogleTest(&count, words);
   return RUN_ALL_TESTS();
