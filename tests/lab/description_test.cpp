@@ -16,7 +16,8 @@ between = ["a", "b"]
 )";
 
 std::string fault_in(std::string_view addition) {
-  return error_of([&] { lab::parse_description(std::string{described_sites} + std::string{addition}); });
+  return error_of(
+      [&] { lab::parse_description(std::string{described_sites} + std::string{addition}); });
 }
 
 TEST(Description, NarrowerSettingsOverrideWiderOnes) {
@@ -43,9 +44,10 @@ TEST(Description, MistakesAreNamedWithTheirLine) {
               HasSubstr("line 6: there is no site 'c'"));
   EXPECT_THAT(fault_in("[[host]]\nname = \"x\""), HasSubstr("no site has a host 'x'"));
   EXPECT_THAT(fault_in("= 3"), HasSubstr("line 5"));
-  EXPECT_THAT(
-      error_of([] { lab::parse_description(described_sites.substr(0, described_sites.find("[[link"))); }),
-      HasSubstr("no links lead from b to a"));
+  EXPECT_THAT(error_of([] {
+                lab::parse_description(described_sites.substr(0, described_sites.find("[[link")));
+              }),
+              HasSubstr("no links lead from b to a"));
 }
 
 }  // namespace
