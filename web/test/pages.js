@@ -67,15 +67,18 @@ await test("two paths show what they share", async () => {
 
 await test("a virtual cluster made by keyboard appears on the command line", async () => {
   await button("Virtual cluster").press("Enter");
-  await host("e1").focus();
-  for (const key of ["Space", "ArrowRight", "Enter"]) await page.keyboard.press(key);
-  await sees(page, "2 hosts: e1, e2");
+  // Keys come faster than the page is drawn anew, so each step waits for the last to show.
+  await page.getByLabel("Name", { exact: true }).waitFor();
+  await host("e1").or(host("e2")).first().press("Space");
+  await sees(page, /1 host: e[12]/);
+  for (const key of ["ArrowRight", "Enter"]) await page.keyboard.press(key);
+  await sees(page, /2 hosts: e[12], e[12]/);
   await page.getByLabel("Name", { exact: true }).fill("team");
   await check(page, "cluster");
   await page.keyboard.press("Enter");
   await sees(page, "Made.");
   const [{ name, hosts, users }] = (await isobar("vcluster", "list")).clusters;
-  assert.deepEqual([name, hosts, users], ["team", ["e1", "e2"], ["admin"]]);
+  assert.deepEqual([name, hosts.sort(), users], ["team", ["e1", "e2"], ["admin"]]);
   await button("Browse").click();
 });
 
