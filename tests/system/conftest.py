@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from lab import ISOBAR
+from lab import BUILD, ISOBAR
 
 
 # As it loads, UCX patches mmap(), which a sanitizer has replaced already.
@@ -20,6 +20,17 @@ def skip_without_namespaces():
     done = subprocess.run([ISOBAR, "lab", "up", "/dev/stdin", "--", "true"], input=TINY, capture_output=True, text=True)
     if "needs namespaces" in done.stderr:
         pytest.skip(done.stderr, allow_module_level=True)
+
+
+def build_against_package(source, folder):
+    """Installs into `folder`/prefix, and builds the CMake project `source` in `folder`/build."""
+    compiler = next(line for line in (BUILD / "CMakeCache.txt").read_text().splitlines()
+                    if line.startswith("CMAKE_CXX_COMPILER:")).split("=")[1]
+    for words in (["--install", BUILD, "--prefix", folder / "prefix"],
+                  ["-S", source, "-B", folder / "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={folder}/prefix",
+                   f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_EXE_LINKER_FLAGS=-s -fuse-ld=mold"],
+                  ["--build", folder / "build", "-j2"]):
+        subprocess.run(["cmake", *words], check=True)
 
 
 def eventually(condition, seconds=30):

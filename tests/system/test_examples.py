@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import skip_without_namespaces
-from lab import BUILD, Lab
+from conftest import build_against_package, skip_without_namespaces
+from lab import Lab
 
 skip_without_namespaces()
 
@@ -26,13 +26,7 @@ between = ["west", "east"]
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
-    compiler = next(line for line in (BUILD / "CMakeCache.txt").read_text().splitlines()
-                    if line.startswith("CMAKE_CXX_COMPILER:")).split("=")[1]
-    for words in (["--install", BUILD, "--prefix", folder / "prefix"],
-                  ["-S", EXAMPLES, "-B", folder / "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={folder}/prefix",
-                   f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_EXE_LINKER_FLAGS=-s -fuse-ld=mold"],
-                  ["--build", folder / "build", "-j2"]):
-        subprocess.run(["cmake", *words], check=True)
+    build_against_package(EXAMPLES, folder)
     return folder
 
 

@@ -5,8 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import TINY, skip_without_namespaces
-from lab import BUILD
+from conftest import TINY, build_against_package, skip_without_namespaces
 
 skip_without_namespaces()
 
@@ -14,14 +13,7 @@ skip_without_namespaces()
 @pytest.fixture(scope="module")
 def isobar(tmp_path_factory):
     folder = tmp_path_factory.mktemp("policy")
-    compiler = next(line for line in (BUILD / "CMakeCache.txt").read_text().splitlines()
-                    if line.startswith("CMAKE_CXX_COMPILER:")).split("=")[1]
-    for words in (["--install", BUILD, "--prefix", folder / "prefix"],
-                  ["-S", Path(__file__).resolve().parents[2] / "examples" / "policy", "-B", folder / "build", "-GNinja",
-                   f"-DCMAKE_PREFIX_PATH={folder}/prefix", f"-DCMAKE_CXX_COMPILER={compiler}",
-                   "-DCMAKE_EXE_LINKER_FLAGS=-s -fuse-ld=mold"],
-                  ["--build", folder / "build"]):
-        subprocess.run(["cmake", *words], check=True)
+    build_against_package(Path(__file__).resolve().parents[2] / "examples" / "policy", folder)
     return folder / "build" / "doubling" / "isobar"
 
 
