@@ -10,6 +10,7 @@
 
 #include "agent/accounts.h"
 #include "agent/gate.h"
+#include "agent/gpus.h"
 #include "agent/staged_program.h"
 #include "base/text.h"
 #include "execution/process.h"
@@ -244,15 +245,7 @@ class BookedCommand {
 
   /// Shows it only its own GPUs, if it asked for any.
   void add_variables(execution::Launch& launch) const {
-    if (share_.gpus.empty()) return;
-    const std::string agents = os::environment("CUDA_VISIBLE_DEVICES").value_or("");
-    const std::vector<std::string_view> visible = split(agents, ',');
-    std::vector<std::string> own;
-    own.reserve(share_.gpus.size());
-    for (const std::uint32_t gpu : share_.gpus)
-      own.push_back(agents.empty() ? std::to_string(gpu)
-                                   : std::string{visible[gpu % visible.size()]});
-    launch.variables.push_back(fmt::format("CUDA_VISIBLE_DEVICES={}", fmt::join(own, ",")));
+    if (!share_.gpus.empty()) launch.variables.push_back(variable_for_gpus(share_.gpus));
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "agent/gpus.h"
 #include "base/text.h"
 #include "placement/estimate.h"
 #include "wire/fields.h"
@@ -346,11 +347,8 @@ wire::KeeperOrder FarmWorker::order_for(const Duty& duty, std::uint32_t slot) co
   order.set_command(wire::with_slot(duty.task().command(), slot));
   order.add_variables(fmt::format("PARALLEL_SEQ={}", duty.task().sequence()));
   order.add_variables(fmt::format("PARALLEL_JOBSLOT={}", slot));
-  if (const std::uint32_t gpus = job_.job.gpus(); gpus > 0) {
-    order.add_variables(
-        fmt::format("CUDA_VISIBLE_DEVICES={}",
-                    fmt::join(std::views::iota((slot - 1) * gpus, slot * gpus), ",")));
-  }
+  if (const std::uint32_t gpus = job_.job.gpus(); gpus > 0)
+    order.add_variables(variable_for_gpus(std::views::iota((slot - 1) * gpus, slot * gpus)));
   const double asked = job_.job.timeout_s();
   const double allowed = context_.core.policy.limits.time.count();
   order.set_timeout_s(asked > 0 && allowed > 0 ? std::min(asked, allowed)
